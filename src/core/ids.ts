@@ -1,4 +1,6 @@
-import { sha256 } from "@langchain/core/utils/hash";
+// Digests are stored, and LangChain's `sha256` gives values that are not the standard's, so could change.
+import { sha256 } from "@noble/hashes/sha2.js";
+import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils.js";
 import { canonicalJson } from "./json.ts";
 import { unixNow } from "./time.ts";
 
@@ -15,7 +17,7 @@ export function digest(...parts: unknown[]): string {
 /** Reads the parts now, so that later changes to them don't count, and leaves the dear hashing until asked. */
 export function deferredDigest(...parts: unknown[]): () => string {
   const json = canonicalJson(parts);
-  return () => sha256(json).slice(0, 32);
+  return () => bytesToHex(sha256(utf8ToBytes(json))).slice(0, 32);
 }
 
 /** What names one reply, in every frame of it and in every replay. */

@@ -93,7 +93,14 @@ it("does not install PGlite unasked", () => {
 it.each([
   [
     "index.js",
-    ["@langchain/core", "@langchain/langgraph", "@valibot/to-json-schema", "node:async_hooks", "valibot"],
+    [
+      "@langchain/core",
+      "@langchain/langgraph",
+      "@noble/hashes",
+      "@valibot/to-json-schema",
+      "node:async_hooks",
+      "valibot",
+    ],
   ],
   ["client/index.js", ["eventsource-parser"]],
 ])("%s imports no driver, and no Node module that a host may lack", async (entry, allowed) => {
