@@ -1,6 +1,5 @@
-import { checkArguments } from "../core/conversation.ts";
 import { type Emit, noUsage, type Outcome, type Run } from "../core/events.ts";
-import { conversationParam, type Turn } from "../core/request.ts";
+import type { Turn } from "../core/request.ts";
 import { findModel } from "../graph/registry.ts";
 import { openRun, type TurnSetup } from "../threads/open-run.ts";
 import type { Invocation } from "./invocation.ts";
@@ -8,7 +7,6 @@ import type { RunRecord } from "./options.ts";
 
 export function turnSetup(invocation: Invocation, turn: Turn, runId: string, background: boolean): TurnSetup {
   const { graphs, limits, callbacks, hasStore } = invocation.service;
-  checkArguments(turn.messages, conversationParam(turn.request), limits.jsonValues);
   return {
     model: findModel(graphs, turn.request.model),
     turn,

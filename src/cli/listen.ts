@@ -3,8 +3,8 @@ import { createServer, type RequestListener } from "node:http";
 import type { AddressInfo } from "node:net";
 import { toNodeHandler } from "srvx/node";
 import type { Fetch } from "./access.ts";
+import type { PendingWork } from "./pending-work.ts";
 import { codeOf, messageOf, UsageError } from "./usage-error.ts";
-import type { Work } from "./work.ts";
 
 export interface Listener {
   url: string;
@@ -18,7 +18,7 @@ export function parsePort(port: string): number {
 }
 
 /** Each reply counts as `work` until its last byte has gone. */
-export async function listen(fetch: Fetch, host: string, port: number, work: Work): Promise<Listener> {
+export async function listen(fetch: Fetch, host: string, port: number, work: PendingWork): Promise<Listener> {
   const respond = toNodeHandler(fetch) as RequestListener;
   const server = createServer((request, response) => {
     // Otherwise a busy client could keep a closing server at work over its open connection.

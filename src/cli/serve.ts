@@ -8,10 +8,10 @@ import { type AccessFlags, authFor, refuseForeignHosts } from "./access.ts";
 import type { GraphFlags } from "./graphs.ts";
 import { listen, parsePort } from "./listen.ts";
 import { banner, runLine } from "./output.ts";
+import { PendingWork } from "./pending-work.ts";
 import { openProject } from "./project.ts";
 import { openStore, reasonOf } from "./store.ts";
 import { messageOf, UsageError } from "./usage-error.ts";
-import { Work } from "./work.ts";
 
 export interface ServeFlags extends GraphFlags, AccessFlags {
   port?: string;
@@ -37,7 +37,7 @@ export async function serve(target: string, flags: ServeFlags): Promise<never> {
 
   const { graphs, nodes } = await source.load();
   const { label, ...storage } = await openStore(graphs, dataDir);
-  const work = new Work();
+  const work = new PendingWork();
   const handler = handlerFor({
     graphs,
     auth,
@@ -90,7 +90,7 @@ function stopSignal(): AbortSignal {
 }
 
 /** Says whether all the work finished. */
-async function drain(work: Work, seconds: number): Promise<boolean> {
+async function drain(work: PendingWork, seconds: number): Promise<boolean> {
   console.log(`Stopping. Runs have ${seconds} seconds to finish, unless you press Ctrl-C again.`);
   const impatience = setTimeout(SIGNAL_ECHO_MS).then(() => once(process, "SIGINT"));
   const deadline = Promise.race([setTimeout(seconds * 1000), impatience]);
@@ -100,7 +100,7 @@ async function drain(work: Work, seconds: number): Promise<boolean> {
   return drained;
 }
 
-async function maintainUntil(signal: AbortSignal, handler: Handler, work: Work): Promise<void> {
+async function maintainUntil(signal: AbortSignal, handler: Handler, work: PendingWork): Promise<void> {
   while (!signal.aborted) {
     // A round lasts as long as the background runs that it continues, so the next does not wait for it.
     work.add(

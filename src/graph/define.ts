@@ -4,12 +4,16 @@ import { type Compiled, compiledOf, graphsWithin, type Runnable } from "./compil
 import { settingsOf } from "./settings/schema.ts";
 import type { AnyGraph, GraphDefinition, GraphOptions, SettingsSchema } from "./types.ts";
 
+/** These are checked and frozen. A registry may also be given a changed copy of one. */
+const defined = new WeakSet<GraphDefinition>();
+
 /** Describes how to serve a graph. It throws for every mistake that can be seen before a request. */
 export function defineGraph<Graph extends AnyGraph, Schema extends SettingsSchema | undefined = undefined>(
   options: GraphOptions<Graph, Schema>,
 ): GraphDefinition {
   const definition = Object.freeze({ ...(options as object) }) as GraphDefinition;
   checkDefinition(definition);
+  defined.add(definition);
   return definition;
 }
 
@@ -30,6 +34,7 @@ const OPTIONS: Record<keyof GraphDefinition, boolean> = {
 };
 
 export function checkDefinition(definition: GraphDefinition): void {
+  if (defined.has(definition)) return;
   for (const [name, value] of Object.entries(definition)) {
     if (!Object.hasOwn(OPTIONS, name)) {
       throw new TypeError(`A graph has no option "${name}". It takes: ${Object.keys(OPTIONS).join(", ")}.`);

@@ -6,11 +6,11 @@ import { agentConversation, type CallStart, isAgentsOwnCall, isMiddlewareNode } 
 import { ModelCall, type StreamRules } from "./model-call.ts";
 
 /** One attempt of one node. */
-interface Scope {
+interface NodeScope {
   /** The run that opened the scope, and whose end closes it. */
   runId: string;
   namespace: unknown;
-  parent: Scope | undefined;
+  parent: NodeScope | undefined;
   /** In an agent's model node, the messages that it was given. */
   conversation: unknown[] | undefined;
   runningTools: number;
@@ -29,8 +29,8 @@ export class TokenTap {
   readonly #floor: Floor;
   readonly #rules: StreamRules;
   readonly #nodes: readonly string[] | "all";
-  readonly #scopes = new Map<string | undefined, Scope>();
-  readonly #toolScopes = new Map<string, Scope>();
+  readonly #scopes = new Map<string | undefined, NodeScope>();
+  readonly #toolScopes = new Map<string, NodeScope>();
   readonly #calls = new Map<string, ModelCall>();
 
   constructor(floor: Floor, nodes: readonly string[] | "all", rules: StreamRules) {
@@ -96,7 +96,7 @@ export class TokenTap {
 
     this.#calls.set(runId, new ModelCall(this.#floor, this.#rules, scope.namespace));
     scope.callIds.push(runId);
-    for (let outer: Scope | undefined = scope; outer; outer = outer.parent) outer.streams = true;
+    for (let outer: NodeScope | undefined = scope; outer; outer = outer.parent) outer.streams = true;
   }
 
   call(runId: string): ModelCall | undefined {
@@ -114,7 +114,7 @@ export class TokenTap {
   }
 
   /** What a tool class runs without passing its config on looks like its node's own work. */
-  #openScope(runId: string | undefined): Scope | undefined {
+  #openScope(runId: string | undefined): NodeScope | undefined {
     const scope = this.#scopes.get(runId);
     return scope?.runningTools === 0 ? scope : undefined;
   }

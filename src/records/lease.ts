@@ -3,7 +3,7 @@ import { randomId } from "../core/ids.ts";
 import type { Changes, Holder, NewRecord, StoredRecord, StoreSession } from "../core/store.ts";
 import { sleep } from "../core/time.ts";
 
-export interface LeaseOptions {
+export interface ClaimOptions {
   session: StoreSession;
   leaseMs: number;
   /** Aborted if the lease is lost. */
@@ -17,12 +17,12 @@ export interface LeaseOptions {
 export class Lease implements Holder {
   readonly key: string;
   readonly owner = randomId();
-  readonly #options: LeaseOptions;
+  readonly #options: ClaimOptions;
   #timer: ReturnType<typeof setTimeout> | undefined;
   #renewedAt = Date.now();
   #isOver = false;
 
-  private constructor(key: string, options: LeaseOptions) {
+  private constructor(key: string, options: ClaimOptions) {
     this.key = key;
     this.#options = options;
   }
@@ -31,7 +31,7 @@ export class Lease implements Holder {
   static async claim(
     record: NewRecord,
     seen: StoredRecord | undefined,
-    options: LeaseOptions,
+    options: ClaimOptions,
   ): Promise<Lease | undefined> {
     const lease = new Lease(record.key, options);
     const claim = { owner: lease.owner, revision: seen?.revision, steal: options.steal };

@@ -28,7 +28,7 @@ export interface Claimed extends ThreadGraph, Pick<Plan, "thread" | "work"> {
   lease: Lease;
 }
 
-interface Ending {
+interface TurnResult {
   thread: Thread;
   outcome: Outcome;
 }
@@ -83,19 +83,19 @@ export class LeasedTurn implements Run {
     const run = new GraphRun(setup, context, emit);
     await this.#saveMirror(thread);
     const stop = await withCheckpointer(graph, this.#saver, (copy) => this.#drive(run, copy));
-    const ending =
+    const result =
       stop.questions.length > 0
         ? await this.#pause(run, stop.questions, emit)
         : await this.#close(run, stop.output);
-    await this.#commit(ending, stop);
+    await this.#commit(result, stop);
 
-    if (!stop.refused) return ending.outcome;
+    if (!stop.refused) return result.outcome;
     const { answer } = await channel.invalid(
       stop.refused,
       "the graph's own schema refused it",
       stop.questions,
     );
-    return { ...ending.outcome, answer };
+    return { ...result.outcome, answer };
   }
 
   async #drive(run: GraphRun, graph: Runnable): Promise<Stop> {
@@ -112,7 +112,7 @@ export class LeasedTurn implements Run {
     return (await this.#saver.reached(ROOT)) ? invoke(null) : invoke(work.input, work.fork);
   }
 
-  async #pause(run: GraphRun, questions: Question[], emit: Emit | undefined): Promise<Ending> {
+  async #pause(run: GraphRun, questions: Question[], emit: Emit | undefined): Promise<TurnResult> {
     const { setup, thread, channel, work } = this.#claimed;
     const outcome = { ...run.outcome(await channel.ask(questions)), origin: setup.runId, paused: true };
     // Chat puts the question into one message with what was streamed.
@@ -127,7 +127,7 @@ export class LeasedTurn implements Run {
     return { outcome, thread: paused(thread, open, pause) };
   }
 
-  async #close(run: GraphRun, output: unknown): Promise<Ending> {
+  async #close(run: GraphRun, output: unknown): Promise<TurnResult> {
     const { setup, thread, work } = this.#claimed;
     const { head } = this.#saver;
     if (!head) throw new Error("The graph ran without writing a checkpoint.");
@@ -145,16 +145,16 @@ export class LeasedTurn implements Run {
     return { outcome, thread: closed(thread, thread.open, turn) };
   }
 
-  async #commit(ending: Ending, stop: Stop): Promise<void> {
+  async #commit(result: TurnResult, stop: Stop): Promise<void> {
     const { setup, lease } = this.#claimed;
     const { runId, records } = setup;
     const answers = this.#settledBy(stop).map((answer) => ({ ...answer, runId, at: Date.now() }));
-    const thread = withAnswered(ending.thread, answers, records.retention);
+    const thread = withAnswered(result.thread, answers, records.retention);
 
     const put: NewRecord[] = [threadRecord(lease.key, thread, records.retention)];
     if (answers.length > 0) {
       const ttlMs = lifetime(records.retention.replaysMs);
-      put.push({ key: replyKey(lease.key, runId), value: encode(ending.outcome), group: lease.key, ttlMs });
+      put.push({ key: replyKey(lease.key, runId), value: encode(result.outcome), group: lease.key, ttlMs });
     }
     await this.#saveMirror(thread);
     await lease.release({ put });

@@ -1,4 +1,4 @@
-import { checkConversation } from "../core/conversation.ts";
+import { checkArguments, checkConversation } from "../core/conversation.ts";
 import type { Run } from "../core/events.ts";
 import type { Limits } from "../core/limits.ts";
 import { conversationParam, type Turn } from "../core/request.ts";
@@ -24,6 +24,7 @@ const PRIVATE_THREAD: Intent = { threadId: undefined, named: false, channel: "ca
 /** Passes every check that can come before a reply's first byte, and gives the run that is left. */
 export function openRun(setup: TurnSetup): Promise<Run> {
   const { request, messages } = setup.turn;
+  checkTurn(setup);
   const thread = threadRequestOf(setup);
   if (thread) return thread.open();
 
@@ -34,13 +35,20 @@ export function openRun(setup: TurnSetup): Promise<Run> {
 
 /** The same checks for a run that will start later, less those that need the graph. */
 export async function checkRun(setup: TurnSetup): Promise<void> {
+  checkTurn(setup);
   await threadRequestOf(setup)?.check();
+}
+
+function checkTurn({ model, turn: { request, messages }, limits }: TurnSetup): void {
+  checkArguments(messages, conversationParam(request), limits.jsonValues);
+  const answersNothing =
+    !model.features.includes("interrupts") && endingInterruptResults(messages).length > 0;
+  if (answersNothing) throw stateConflict();
 }
 
 function threadRequestOf(setup: TurnSetup): ThreadRequest | undefined {
   const { model, turn, limits, background } = setup;
   const hasInterrupts = model.features.includes("interrupts");
-  if (!hasInterrupts && endingInterruptResults(turn.messages).length > 0) throw stateConflict();
   if (!hasInterrupts && !background) return undefined;
 
   const intent = hasInterrupts ? readIntent(turn, model, limits) : PRIVATE_THREAD;

@@ -7,14 +7,23 @@ import { checkRequest } from "../graph/prepare.ts";
 import { inputFor } from "../graph/run.ts";
 import type { Channel } from "./channel.ts";
 import type { GraphSource } from "./graph-source.ts";
-import { continuationOf } from "./history.ts";
+import { type Continuation, continuationOf } from "./history.ts";
 import type { Reply } from "./intent.ts";
 import { at, type Position, ROOT } from "./position.ts";
 import { withNewPreamble } from "./preamble.ts";
 import type { Question } from "./questions.ts";
 import type { Reading } from "./reading.ts";
 import type { ThreadSetup } from "./setup.ts";
-import { allTurns, closed, type OpenTurn, onBranch, type Resume, type Start, type Thread } from "./state.ts";
+import {
+  allTurns,
+  type ClosedTurn,
+  closed,
+  type OpenTurn,
+  onBranch,
+  type Resume,
+  type Start,
+  type Thread,
+} from "./state.ts";
 import { unfinishedEnd, withClosers } from "./turn-end.ts";
 import { visibleToGraph } from "./visible.ts";
 import type { Work } from "./work.ts";
@@ -34,20 +43,14 @@ export async function planStart(
   reading: Reading,
   { takeover, requestDigest }: Start,
 ): Promise<Plan> {
-  const { model, messages, request, runId } = setup;
+  const { model, request, runId } = setup;
   const settings = checkRequest(model, request);
   const found = await startingPoint(setup, graphOf, reading);
 
-  const { unseen, branch, hasNewPreamble, ...continuation } = continuationOf(
-    found.turns,
-    allTurns(found),
-    messages,
-  );
+  const { unseen, branch, hasNewPreamble, ...continuation } = joinThread(setup, found);
   const base = branch.at(-1);
   const thread = !base || found.turns.includes(base) ? found : onBranch(found, branch);
-  const visible = visibleToGraph(unseen);
-  checkConversation(visible, conversationParam(request), base?.clientCalls);
-  let input = withClosers(await inputFor(setup, visible), base?.closers ?? []);
+  let input = withClosers(await inputFor(setup, unseen), base?.closers ?? []);
   if (base && hasNewPreamble) {
     const { graph, own } = await graphOf(request);
     const checkpoint = at(reading.key, ROOT, base.end.checkpointId);
@@ -65,8 +68,23 @@ export async function planStart(
     user: request.user,
     asked: [],
   };
-  const work: Work = { kind: "start", from, recover: takeover, input, fork, requestDigest };
+  const work: Work = {
+    kind: "start",
+    from,
+    recover: takeover,
+    input,
+    fork,
+    requestDigest,
+  };
   return { thread: { ...thread, open }, work, request, settings };
+}
+
+/** Where the request's messages join the thread, and which of them the graph is to get. */
+export function joinThread({ messages, request }: ThreadSetup, thread: Thread): Continuation<ClosedTurn> {
+  const continuation = continuationOf(thread.turns, allTurns(thread), messages);
+  const unseen = visibleToGraph(continuation.unseen);
+  checkConversation(unseen, conversationParam(request), continuation.branch.at(-1)?.clientCalls);
+  return { ...continuation, unseen };
 }
 
 /** The thread without its pause, and without turns whose checkpoints are gone. */

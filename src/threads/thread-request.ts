@@ -1,6 +1,4 @@
-import { checkConversation } from "../core/conversation.ts";
 import { type Outcome, type Run, replay } from "../core/events.ts";
-import { conversationParam } from "../core/request.ts";
 import { follow } from "../core/signals.ts";
 import { checkRequest, resolveContext } from "../graph/prepare.ts";
 import { decode } from "../records/codec.ts";
@@ -9,12 +7,11 @@ import { readOne } from "../records/records.ts";
 import { interruptPending, threadBusy } from "./conflicts.ts";
 import { type GraphSource, graphSource } from "./graph-source.ts";
 import { LeasedTurn } from "./leased-turn.ts";
-import { type Plan, planResume, planStart } from "./plan.ts";
+import { joinThread, type Plan, planResume, planStart } from "./plan.ts";
 import { type Reading, ThreadReader } from "./reading.ts";
 import { replyKey, threadRecord } from "./record.ts";
 import type { ThreadSetup } from "./setup.ts";
 import { pendingQuestions, type Refusal } from "./state.ts";
-import { visibleToGraph } from "./visible.ts";
 
 /**
  * Takes one request to the point where it holds a thread's lease, or needs none. It reads, decides,
@@ -39,18 +36,14 @@ export class ThreadRequest {
 
   /** Throws what `open` would throw now, as far as that shows without the graph. */
   async check(): Promise<void> {
-    const { model, request, messages } = this.#setup;
+    const { model, request } = this.#setup;
     const reading = await this.#reader.read();
     const { decision, thread } = reading;
     if (decision.action === "refuse") refuse(reading, decision.reason);
     if (decision.action === "resume") await planResume(this.#setup, reading, decision);
     if (decision.action === "start") {
       checkRequest(model, request);
-      checkConversation(
-        visibleToGraph(messages),
-        conversationParam(request),
-        thread.turns.at(-1)?.clientCalls,
-      );
+      joinThread(this.#setup, thread);
     }
   }
 

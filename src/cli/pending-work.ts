@@ -1,5 +1,5 @@
 /** What the process must finish before it exits. */
-export class Work {
+export class PendingWork {
   readonly #pending = new Set<Promise<unknown>>();
 
   readonly add = (work: Promise<unknown>): void => {
