@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { setTimeout } from "node:timers/promises";
+import type { BaseStore } from "@langchain/langgraph";
 import { ownCheckpointer, type Runnable } from "../graph/compiled.ts";
 import { importExports } from "./files.ts";
 import { messageOf, UsageError } from "./usage-error.ts";
-import { VolatileStore } from "./volatile-store.ts";
 
 /** What an entry of langgraph.json points at. */
 export interface GraphExport {
@@ -19,17 +19,15 @@ const FACTORY_TIMEOUT_MS = 10_000;
 const TO_READ = { accessContext: "assistants.read", executionRuntime: null };
 const TO_RUN = { accessContext: "threads.create_run", executionRuntime: { context: undefined } };
 
-/** LangGraph's own server gives every graph a long-term store, and graphs count on one. */
-const longTermStore = new VolatileStore();
-
-export async function loadGraph(path: string): Promise<GraphExport> {
+export async function loadGraph(path: string, longTermStore: BaseStore): Promise<GraphExport> {
   const exported = await findExport(path);
   if (typeof exported !== "function") {
-    const graph = adopt(exported, path);
+    const graph = adopt(exported, path, longTermStore);
     return { graph, sample: graph };
   }
 
-  const make = async (runtime: object) => adopt(await exported({ configurable: {} }, runtime), path);
+  const make = async (runtime: object) =>
+    adopt(await exported({ configurable: {} }, runtime), path, longTermStore);
   const tooSlow = setTimeout(FACTORY_TIMEOUT_MS, undefined, { ref: false }).then(() => {
     throw new Error("it is taking too long");
   });
@@ -57,7 +55,7 @@ async function findExport(path: string): Promise<unknown> {
   throw new UsageError(`${source} has no export "${name || "default"}". It exports: ${names}.`);
 }
 
-function adopt(value: unknown, path: string): Runnable {
+function adopt(value: unknown, path: string, longTermStore: BaseStore): Runnable {
   const builder = value as { compile?(): unknown } | undefined;
   const graph = (typeof builder?.compile === "function" ? builder.compile() : value) as Runnable | undefined;
   if (typeof graph?.invoke !== "function") {
@@ -66,6 +64,7 @@ function adopt(value: unknown, path: string): Runnable {
   // As under LangGraph's own server, the server's checkpointer replaces the graph's, which is
   // mostly a MemorySaver that would lose pauses in a restart.
   if (ownCheckpointer(graph)) graph.checkpointer = undefined;
+  // That server gives every graph a long-term store too, and graphs count on one.
   graph.store ??= longTermStore;
   return graph;
 }

@@ -1,3 +1,4 @@
+import type { BaseStore } from "@langchain/langgraph";
 import type { Feature } from "../core/model.ts";
 import { compiledOf, type Runnable } from "../graph/compiled.ts";
 import { checkDefinition, nodeNames } from "../graph/define.ts";
@@ -19,13 +20,14 @@ export interface GraphFlags {
 export async function registryOfManifest(
   manifest: Manifest,
   flags: GraphFlags,
+  longTermStore: BaseStore,
 ): Promise<{ graphs: Registry; nodes: Map<string, string[]> }> {
   const { stream = [], feature = [], interrupts, textInterrupts } = flags;
   const definitions: [string, GraphDefinition][] = [];
   const nodes = new Map<string, string[]>();
 
   for (const [id, { path, description }] of chosenGraphs(manifest, flags.graph)) {
-    const { graph, sample } = await loadGraph(path);
+    const { graph, sample } = await loadGraph(path, longTermStore);
     try {
       if (sample) nodes.set(id, nodeNames(sample));
       const definition: GraphDefinition = {

@@ -1,5 +1,6 @@
 import { existsSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import type { BaseStore } from "@langchain/langgraph";
 import type { Registry } from "../graph/registry.ts";
 import { enableTypeScript, importExports, loadEnvFile } from "./files.ts";
 import { type GraphFlags, registryOfManifest } from "./graphs.ts";
@@ -13,7 +14,10 @@ export interface Project {
 }
 
 /** What `serve` was pointed at. Its environment is set once this returns; its code runs only in `load`. */
-export function openProject(target: string, flags: GraphFlags): { load(): Promise<Project> } {
+export function openProject(
+  target: string,
+  flags: GraphFlags,
+): { load(longTermStore: BaseStore): Promise<Project> } {
   const isFolder = statSync(target, { throwIfNoEntry: false })?.isDirectory();
   const file = isFolder ? resolve(join(target, "langgraph.json")) : resolve(target);
   if (!existsSync(file)) {
@@ -29,7 +33,7 @@ export function openProject(target: string, flags: GraphFlags): { load(): Promis
     loadManifestEnv(manifest);
     checkManifestAuth(manifest, file);
     enableTypeScript();
-    return { load: () => registryOfManifest(manifest, flags) };
+    return { load: (longTermStore) => registryOfManifest(manifest, flags, longTermStore) };
   }
 
   if (flags.graph || flags.stream || flags.interrupts || flags.textInterrupts || flags.feature) {

@@ -7,10 +7,11 @@ import { playground } from "../playground/index.ts";
 import { type AccessFlags, authFor, refuseForeignHosts } from "./access.ts";
 import type { GraphFlags } from "./graphs.ts";
 import { listen, parsePort } from "./listen.ts";
+import { LongTermStore } from "./long-term-store.ts";
 import { banner, runLine } from "./output.ts";
 import { PendingWork } from "./pending-work.ts";
 import { openProject } from "./project.ts";
-import { openStore, reasonOf } from "./store.ts";
+import { type OpenStore, openStore, reasonOf } from "./store.ts";
 import { messageOf, UsageError } from "./usage-error.ts";
 
 export interface ServeFlags extends GraphFlags, AccessFlags {
@@ -35,8 +36,8 @@ export async function serve(target: string, flags: ServeFlags): Promise<never> {
     ? resolve(startedIn, flags.dataDir)
     : resolve(process.env.DATA_DIR || ".data");
 
-  const { graphs, nodes } = await source.load();
-  const { label, ...storage } = await openStore(graphs, dataDir);
+  const { graphs, nodes } = await source.load(new LongTermStore(() => storage.store));
+  const { label, ...storage }: OpenStore = await openStore(graphs, dataDir);
   const work = new PendingWork();
   const handler = handlerFor({
     graphs,

@@ -1,6 +1,7 @@
 import { digest } from "../core/ids.ts";
 
-export type RecordKind = "thread" | "reply" | "once" | "response" | "events" | "conversation" | "item";
+export type RecordKind =
+  "thread" | "reply" | "once" | "response" | "events" | "conversation" | "item" | "namespace" | "memory";
 
 /** A digest, so that a client's text never reaches the store as a key, and no id crosses principals. */
 export function recordKey(kind: RecordKind, scope: string, ...parts: (string | number)[]): string {

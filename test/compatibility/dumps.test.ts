@@ -5,6 +5,7 @@ import { PGlite } from "@electric-sql/pglite";
 import { embeddedStore } from "langgraph-openai-edge/embedded";
 import { beforeAll, beforeEach, describe, expect, test } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
+import { LongTermStore } from "../../src/cli/long-term-store.ts";
 import { AWKWARD_TEXT, answering, onThread, storedApp, user } from "./app.ts";
 
 const folder = join(import.meta.dirname, "dumps");
@@ -18,6 +19,7 @@ describe.each(versions)("what %s stored", (version) => {
   const saved = JSON.parse(readFileSync(join(folder, `${version}.json`), "utf8"));
   const acts = [];
   let openai;
+  let store;
   const chat = async (body) => (await openai.chat.completions.create(body)).choices[0].message.content;
 
   beforeAll(async () => {
@@ -26,7 +28,7 @@ describe.each(versions)("what %s stored", (version) => {
     await database.exec(readFileSync(join(folder, `${version}.sql`), "utf8"));
     await database.close();
 
-    const store = embeddedStore({ dataDir });
+    store = embeddedStore({ dataDir });
     ({ openai } = storedApp(store, (name) => acts.push(name)));
     return () => store.close().then(() => rmSync(dataDir, { recursive: true }));
   });
@@ -84,6 +86,12 @@ describe.each(versions)("what %s stored", (version) => {
     expect((await openai.responses.create({ model: "echo", input: "once" }, { headers })).id).toBe(
       saved.keyed,
     );
+  });
+
+  test("the command's long-term store is searched", async () => {
+    expect(await new LongTermStore(() => store).search(["users"])).toMatchObject([
+      { namespace: ["users", "7"], key: "note", value: { text: AWKWARD_TEXT } },
+    ]);
   });
 
   test("a background run that was cut off finishes from its checkpoint", async () => {

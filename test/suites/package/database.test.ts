@@ -48,6 +48,16 @@ it("keeps responses at DATABASE_URL, and removes those that have expired", async
   await vi.waitFor(async () => expect(await records(DATABASE_URL)).toEqual([]), { timeout: 30_000 });
 });
 
+it("shares the graphs' long-term store between servers", async () => {
+  const DATABASE_URL = await createDatabase(postgres.url);
+  const { serve } = project("packed", manifestOf("remembers"));
+  const [one, other] = [await serve([], { DATABASE_URL }), await serve([], { DATABASE_URL })];
+  expect([await answerOf(one, "remembers"), await answerOf(other, "remembers")]).toEqual([
+    "Visit 1",
+    "Visit 2",
+  ]);
+});
+
 it("starts while the database is unusable, says so, and serves what needs no store", async () => {
   const DATABASE_URL = new URL("/absent", postgres.url).href;
   const server = await project("packed", manifestOf("compiled")).serve([], { DATABASE_URL });

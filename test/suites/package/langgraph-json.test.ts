@@ -59,13 +59,13 @@ it("takes the key from the env file of a project in another folder", async () =>
   expect((await get("/models", { headers: { authorization: "Bearer secret" } })).status).toBe(200);
 });
 
-it("gives graphs a long-term store, and says that it is volatile", async () => {
-  const server = await project("packed", manifestOf("remembers")).serve();
-  expect([await answerOf(server, "remembers"), await answerOf(server, "remembers")]).toEqual([
-    "Visit 1",
-    "Visit 2",
-  ]);
-  await server.waitFor(/long-term store, which is in memory/);
+it("gives graphs a long-term store that outlasts a restart", async () => {
+  const { serve } = project("cloned", manifestOf("remembers"));
+  for (const answer of ["Visit 1", "Visit 2"]) {
+    const server = await serve();
+    expect(await answerOf(server, "remembers")).toBe(answer);
+    await server.stop("SIGKILL");
+  }
 });
 
 it("serves a project that has auth only with a key", async () => {
