@@ -4,6 +4,7 @@ import type { NewRecord } from "../core/store.ts";
 import { messagesIn } from "../graph/answer.ts";
 import { type Runnable, withCheckpointer } from "../graph/compiled.ts";
 import { GraphRun } from "../graph/run.ts";
+import { lostStructuredResponse } from "../graph/structured.ts";
 import { encode } from "../records/codec.ts";
 import type { Lease } from "../records/lease.ts";
 import { lifetime } from "../records/retention.ts";
@@ -128,17 +129,23 @@ export class LeasedTurn implements Run {
   }
 
   async #close(run: GraphRun, output: unknown): Promise<TurnResult> {
-    const { setup, thread, work } = this.#claimed;
+    const { setup, graph, thread, work } = this.#claimed;
     const { head } = this.#saver;
     if (!head) throw new Error("The graph ran without writing a checkpoint.");
 
     const before = thread.turns[thread.open.after - 1]?.end;
     const end = turnEnd(head, output);
-    const answer = await run.answer(output, {
-      input: work.kind === "start" ? messagesIn(work.input) : undefined,
-      messageId: before?.messageId,
-      structuredResponse: before !== undefined && before.structuredVersion === end.structuredVersion,
-    });
+    const wasTakenUp = work.kind === "resume" || work.recover;
+    const structuredResponse = wasTakenUp ? lostStructuredResponse(graph, output) : undefined;
+    const isUnchanged = before !== undefined && before.structuredVersion === end.structuredVersion;
+    const answer = await run.answer(
+      structuredResponse ? { ...(output as object), structuredResponse } : output,
+      {
+        input: work.kind === "start" ? messagesIn(work.input) : undefined,
+        messageId: before?.messageId,
+        structuredResponse: isUnchanged && !structuredResponse,
+      },
+    );
     const outcome = { ...run.outcome(answer), origin: setup.runId };
     const clientCalls = answer.calls?.map((call) => call.id) ?? [];
     const turn = { end, replies: replyDigests(outcome), clientCalls, closers: [] };
