@@ -3,6 +3,8 @@ import type { AIMessage, AIMessageChunk, BaseMessage } from "@langchain/core/mes
 import type { ChatGeneration, ChatGenerationChunk, LLMResult } from "@langchain/core/outputs";
 import type { Usage } from "../core/events.ts";
 import type { JsonObject } from "../core/json.ts";
+import { joinPieces, piecesOf } from "./content.ts";
+import type { CallStart } from "./middleware.ts";
 import type { TokenTap } from "./token-tap.ts";
 import { ToolWatch } from "./tool-watch.ts";
 import { UsageMeter } from "./usage.ts";
@@ -17,6 +19,9 @@ export class RunObserver extends BaseCallbackHandler {
   /** Makes a model stream even when a node calls `invoke`. */
   readonly lc_prefer_streaming: boolean;
   readonly tools = new ToolWatch();
+  /** The reasoning of calls that may not stream. */
+  readonly privateReasoning = new Set<string>();
+  readonly #privateCalls = new Set<string>();
   readonly #meter: UsageMeter;
   readonly #tap: TokenTap | undefined;
 
@@ -73,7 +78,7 @@ export class RunObserver extends BaseCallbackHandler {
     tags?: string[],
     metadata?: JsonObject,
   ): void {
-    this.#tap?.startCall(runId, parentRunId, { tags, metadata, messages, params });
+    this.#startCall(runId, parentRunId, { tags, metadata, messages, params });
   }
 
   /** For models that complete text instead of a chat. */
@@ -86,7 +91,7 @@ export class RunObserver extends BaseCallbackHandler {
     tags?: string[],
     metadata?: JsonObject,
   ): void {
-    this.#tap?.startCall(runId, parentRunId, { tags, metadata, messages: [], params });
+    this.#startCall(runId, parentRunId, { tags, metadata, messages: [], params });
   }
 
   override handleLLMNewToken(
@@ -109,9 +114,18 @@ export class RunObserver extends BaseCallbackHandler {
       message.response_metadata = { ...generationInfo, ...message.response_metadata };
     this.#meter.end(runId, (message as AIMessage | undefined)?.usage_metadata, result.llmOutput?.tokenUsage);
     this.#tap?.endCall(runId, message);
+    if (this.#privateCalls.delete(runId) && message) {
+      this.privateReasoning.add(joinPieces(piecesOf(message), "reasoning"));
+    }
   }
 
   override handleLLMError(_error: unknown, runId: string): void {
     this.#tap?.failCall(runId);
+  }
+
+  #startCall(runId: string, parentRunId: string | undefined, start: CallStart): void {
+    const isTagged = start.tags?.includes("nostream") || start.tags?.includes("langsmith:nostream");
+    if (!isTagged) this.#tap?.startCall(runId, parentRunId, start);
+    if (isTagged || (this.#tap && !this.#tap.call(runId))) this.#privateCalls.add(runId);
   }
 }

@@ -124,7 +124,10 @@ export class GraphRun {
     const final = await finalOf(definition, output, earlier);
     const message = typeof final === "string" ? undefined : final;
     const answer = message ? readAnswer(message, this.#declared) : { text: final as string };
-    if (!definition.streamableNodeNames?.length || this.#tap?.privateReasoning.has(answer.reasoning ?? "")) {
+    if (
+      !definition.streamableNodeNames?.length ||
+      this.#observer.privateReasoning.has(answer.reasoning ?? "")
+    ) {
       answer.reasoning = undefined;
     }
     checkStreamedCalls(this.#floor?.streamed ?? [], answer);

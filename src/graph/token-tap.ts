@@ -1,6 +1,5 @@
 import type { BaseMessage } from "@langchain/core/messages";
 import type { JsonObject } from "../core/json.ts";
-import { joinPieces, piecesOf } from "./content.ts";
 import type { Floor } from "./floor.ts";
 import { agentConversation, type CallStart, isAgentsOwnCall, isMiddlewareNode } from "./middleware.ts";
 import { ModelCall, type StreamRules } from "./model-call.ts";
@@ -24,8 +23,6 @@ interface NodeScope {
  * Tools, retrievers and middleware get no scope, and so neither does anything beneath them.
  */
 export class TokenTap {
-  /** The reasoning of calls that may not stream. */
-  readonly privateReasoning = new Set<string>();
   readonly #floor: Floor;
   readonly #rules: StreamRules;
   readonly #nodes: readonly string[] | "all";
@@ -91,7 +88,6 @@ export class TokenTap {
   startCall(runId: string, parentRunId: string | undefined, start: CallStart): void {
     const scope = this.#openScope(parentRunId);
     if (!scope || (this.#nodes !== "all" && !this.#isNamed(start.metadata))) return;
-    if (start.tags?.includes("nostream") || start.tags?.includes("langsmith:nostream")) return;
     if (scope.conversation && !isAgentsOwnCall(start, scope.conversation)) return;
 
     this.#calls.set(runId, new ModelCall(this.#floor, this.#rules, scope.namespace));
@@ -104,9 +100,7 @@ export class TokenTap {
   }
 
   endCall(runId: string, message: BaseMessage | undefined): void {
-    const call = this.#take(runId);
-    if (call) call.end(message);
-    else if (message) this.privateReasoning.add(joinPieces(piecesOf(message), "reasoning"));
+    this.#take(runId)?.end(message);
   }
 
   failCall(runId: string): void {

@@ -63,6 +63,15 @@ describe.each(WAYS)("$name", ({ answer, failure, stream }) => {
       expect(await reasoning(undefined)).toBe("");
     });
 
+    test("stays private in a call tagged nostream, even in the final message", async () => {
+      const model = new ScriptedModel([{ content: [{ type: "reasoning", reasoning: "Secret." }] }, "Yes"]);
+      const graph = sequence({ write: callModel(model.withConfig({ tags: ["nostream"] })) });
+      expect(await answer({ graph, streamableNodeNames: "all" })).toMatchObject({
+        text: "Yes",
+        reasoning: "",
+      });
+    });
+
     test("may come from a message that no model wrote", async () => {
       const graph = returns({ content: "Yes", additional_kwargs: { reasoning_content: "Hmm." } });
       expect(await answer({ ...graph, streamableNodeNames: "all" })).toMatchObject({
