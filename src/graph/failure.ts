@@ -5,9 +5,12 @@ import { isObject, type JsonObject } from "../core/json.ts";
 export function publicError(error: unknown): ApiError | undefined {
   for (const cause of causes(error)) {
     if (cause instanceof ApiError) return cause;
-    if (cause.status === 429 || cause.statusCode === 429 || cause.lc_error_code === "MODEL_RATE_LIMIT") {
-      return new ApiError(429, "The model behind this graph is rate limited. Try again later.", {
+    const isModels = cause.lc_error_code === "MODEL_RATE_LIMIT";
+    if (isModels || cause.status === 429 || cause.statusCode === 429) {
+      return new ApiError(429, "A model or service behind this graph is rate limited. Try again later.", {
         code: "rate_limit_exceeded",
+        // Without LangChain's mark it may be from any API that a node calls, and only the log can say which.
+        cause: isModels ? undefined : error,
       });
     }
     if (isOverflow(cause)) {

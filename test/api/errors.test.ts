@@ -66,6 +66,15 @@ describe.each(APIS)("$name", (api) => {
     expect(JSON.stringify([error, events])).not.toContain("hunter2");
   });
 
+  test("a 429 is logged unless LangChain marks it as a model's", async () => {
+    for (const lc_error_code of [undefined, "MODEL_RATE_LIMIT"]) {
+      const thrown = Object.assign(new Error(SECRET), { status: 429, lc_error_code });
+      const { post, errors } = throwing(thrown);
+      expect((await post(api.path, api.body())).status).toBe(429);
+      expect(errors).toEqual(lc_error_code ? [] : [thrown]);
+    }
+  });
+
   test("the SDK does not run a failed graph again", async () => {
     const { fetch, errors } = throwing(new Error(SECRET));
     const client = new OpenAI({ fetch, baseURL: BASE_URL, apiKey: "key" });
