@@ -45,6 +45,8 @@ async function prepare(
   const turn = responsesTurn(request, resolved, call.caller);
   if (!store && !request.conversationId) return { turn };
 
+  // A graph must not act for a response that is sure to end in a 503.
+  await call.scope().session.connect();
   const { conversationEnd, outlived } = resolved.history;
   return {
     turn,

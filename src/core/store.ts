@@ -19,6 +19,8 @@ export interface Store {
  * clock. A failure rejects with `storeUnavailable(cause)`, the checkpointer's included.
  */
 export interface StoreSession {
+  /** Connects, if there is no connection yet, so that an outage shows early. It costs no round trip. */
+  connect(): Promise<void>;
   /** Those of the records that exist, in any order. */
   read(keys: string[], bound?: Bound): Promise<StoredRecord[]>;
   /** A record and its ancestors by `parent`, oldest first, up to the first that is missing. */

@@ -46,6 +46,8 @@ class MemorySession implements StoreSession {
     this.#leaseMs = leaseMs;
   }
 
+  async connect(): Promise<void> {}
+
   async read(keys: string[], bound?: Bound): Promise<StoredRecord[]> {
     const entries = [...new Set(keys)].flatMap((key) => this.#entries.get(key) ?? []);
     return within(bound, entries).map(toRecord);

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { existsSync, mkdtempSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { json } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 import { embeddedStore } from "langgraph-openai-edge/embedded";
 import { afterAll, expect, onTestFinished, test, vi } from "vitest";
@@ -18,8 +19,10 @@ afterAll(() => rmSync(root, { recursive: true, force: true }));
 
 const open = (folder: string) => closedAfterTest(embeddedStore({ dataDir: folder }));
 
-function startWriter(...args: string[]) {
-  const script = fileURLToPath(new URL("embedded-process.ts", import.meta.url));
+const startWriter = (...args: string[]) => start("embedded-process.ts", ...args);
+
+function start(name: string, ...args: string[]) {
+  const script = fileURLToPath(new URL(name, import.meta.url));
   const child = spawn(process.execPath, ["--import", "tsx", script, ...args], {
     stdio: ["ignore", "pipe", 2],
   });
@@ -59,6 +62,14 @@ test("keeps out a second process, and has the first one's data straight after ki
   await expect(session.read(["killed"])).rejects.toMatchObject(IN_USE);
   await stopProcess(writer, "SIGKILL");
   expect(await session.read(["killed"])).toMatchObject([{ value: "kept" }]);
+});
+
+test("a full disk fails its calls without freezing the process, and a restart has its data", async () => {
+  expect(await json(start("full-disk-process.ts", dataDir).stdout)).toEqual([
+    expect.stringContaining("No space left"),
+    expect.stringMatching(/has stopped.*restart the process/),
+  ]);
+  expect(await open(dataDir).open().read(["before"])).toMatchObject([{ value: "kept" }]);
 });
 
 test("survives kill -9 while it first makes its database", {

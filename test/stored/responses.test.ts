@@ -287,6 +287,9 @@ describe("what needs a store", () => {
     server.link.down = true;
     for (const error of await errorsOf(server))
       expect(error).toMatchObject({ status: 503, code: "store_unavailable" });
+    for (const stream of [false, true]) {
+      expect(await failure(server.create("Hi", { stream }))).toMatchObject({ status: 503 });
+    }
     expect(server.seen).toEqual([]);
     expect((await server.create("Hi", { store: false })).status).toBe("completed");
     await server.openai.chat.completions.create({ model: "echo", messages: [user("Hi")] });
@@ -295,7 +298,9 @@ describe("what needs a store", () => {
 
   test("is never told that a response is complete which could not be stored", async () => {
     const { post, link } = setUp();
-    link.down = true;
+    link.before = (method) => {
+      link.down = method === "commit";
+    };
     const reply = await post("/responses", { model: "echo", input: "Hi" });
     expect([reply.status, reply.headers.get("x-should-retry")]).toEqual([503, "false"]);
     const events = await allEvents(post("/responses", { model: "echo", input: "Hi", stream: true }));

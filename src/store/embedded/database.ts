@@ -1,7 +1,6 @@
 import { Buffer } from "node:buffer";
 import { type QueryOptions, types } from "@electric-sql/pglite";
 import type { Database, Statement } from "../sql/database.ts";
-import { InFlight } from "../sql/in-flight.ts";
 import { type OpenFolder, openFolder } from "./folder.ts";
 
 const STATEMENTS_BETWEEN_TIDYING = 2_000;
@@ -11,39 +10,55 @@ const OPTIONS: QueryOptions = {
   serializers: { [types.BYTEA]: (bytes: Uint8Array) => `\\x${Buffer.from(bytes).toString("hex")}` },
 };
 
-/** PGlite, opened on first use. It runs one statement at a time by itself. */
+/** PGlite, opened on first use, with one statement at a time. */
 export class EmbeddedDatabase implements Database {
   readonly #folder: string;
-  readonly #running = new InFlight();
-  #opening: Promise<OpenFolder> | undefined;
+  #queue: Promise<void> = Promise.resolve();
+  #open: OpenFolder | undefined;
   #closing: Promise<void> | undefined;
+  /** After a crash, PGlite loops for ever on its next call, and blocks the whole process. */
+  #crash: Error | undefined;
   #statements = 0;
 
   constructor(folder: string) {
     this.#folder = folder;
   }
 
+  /** A schema is checked by a query, which has opened the folder. */
+  async connect(): Promise<void> {
+    if (this.#crash) throw this.#crash;
+  }
+
   async query<Row>(statement: Statement): Promise<Row[]> {
     if (this.#closing) throw new Error("The store was used after it was closed.");
-    return this.#running.add(this.#run<Row>(statement));
+    const rows = this.#queue.then(() => this.#run<Row>(statement));
+    this.#queue = rows.then(
+      () => {},
+      (error) => this.#noteCrash(error),
+    );
+    return rows;
   }
 
   close(): Promise<void> {
-    this.#closing ??= this.#running.settled().then(async () => (await this.#opening)?.close());
+    this.#closing ??= this.#queue.then(() => (this.#crash ? undefined : this.#open?.close()));
     return this.#closing;
   }
 
   async #run<Row>({ text, values }: Statement): Promise<Row[]> {
-    this.#opening ??= openFolder(this.#folder).catch((error) => {
-      this.#opening = undefined;
-      throw error;
-    });
-    const { pglite } = await this.#opening;
+    if (this.#crash) throw this.#crash;
+    this.#open ??= await openFolder(this.#folder);
+    const { pglite } = this.#open;
     // PGlite has no background workers, so dead rows and the write-ahead log would grow for ever.
     if (++this.#statements % STATEMENTS_BETWEEN_TIDYING === 0) {
       await pglite.exec("VACUUM (ANALYZE)");
       await pglite.exec("CHECKPOINT");
     }
     return (await pglite.query<Row>(text, values, OPTIONS)).rows;
+  }
+
+  #noteCrash(cause: Error & { severity?: string }): void {
+    if (cause?.severity !== "PANIC" && cause?.severity !== "FATAL") return;
+    const message = `The embedded database has stopped (${cause.message}). Mend that, and restart the process.`;
+    this.#crash = new Error(message, { cause });
   }
 }

@@ -16,7 +16,11 @@ export function embeddedStore(options: EmbeddedStoreOptions): SqlStore {
   const leaseMs = resolveLeaseMs(options);
   const driver = new EmbeddedDatabase(resolve(options.dataDir));
   const database = new MigratingDatabase(driver, { name: DEFAULT_SCHEMA, checked: false });
-  const connection: Connection = { query: (statement) => database.query(statement), close: async () => {} };
+  const connection: Connection = {
+    connect: () => database.connect(),
+    query: (statement) => database.query(statement),
+    close: async () => {},
+  };
   const session = new SqlSession(connection, DEFAULT_SCHEMA, leaseMs);
   return {
     leaseMs,

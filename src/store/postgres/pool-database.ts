@@ -1,6 +1,5 @@
 import type { Pool, PoolClient, QueryConfig } from "pg";
 import type { Database, Statement } from "../sql/database.ts";
-import { InFlight } from "../sql/in-flight.ts";
 
 export const CONNECT_TIMEOUT_MS = 5_000;
 const QUERY_TIMEOUT_MS = 10_000;
@@ -10,7 +9,7 @@ function ignore(): void {}
 /** Borrows a connection for one statement at a time, so runs cannot deadlock however small the pool is. */
 export class PoolDatabase implements Database {
   readonly #pool: Pool;
-  readonly #running = new InFlight();
+  readonly #running = new Set<Promise<unknown>>();
   #answers = 0;
 
   constructor(pool: Pool) {
@@ -18,14 +17,24 @@ export class PoolDatabase implements Database {
     this.#pool = pool.off("error", ignore).on("error", ignore);
   }
 
+  async connect(): Promise<void> {
+    // A busy pool is not waited for.
+    if (!this.#pool.totalCount) (await this.#track(this.#borrow())).release();
+  }
+
   query<Row>(statement: Statement): Promise<Row[]> {
-    return this.#running.add(this.#run<Row>(statement));
+    return this.#track(this.#run<Row>(statement));
   }
 
   /** Lets waiting statements finish first, which an ending pool would never serve. */
   async end(): Promise<void> {
-    await this.#running.settled();
+    await Promise.allSettled(this.#running);
     await this.#pool.end();
+  }
+
+  #track<Result>(work: Promise<Result>): Promise<Result> {
+    this.#running.add(work);
+    return work.finally(() => this.#running.delete(work));
   }
 
   async #run<Row>({ timeoutMs = QUERY_TIMEOUT_MS, ...statement }: Statement): Promise<Row[]> {

@@ -50,7 +50,7 @@ export function postgresStore(options: PostgresStoreOptions): SqlStore {
     open() {
       const { database, close } = source.open();
       return new SqlSession(
-        { query: (statement) => database().query(statement), close },
+        { connect: () => database().connect(), query: (statement) => database().query(statement), close },
         schema.name,
         leaseMs,
       );

@@ -14,6 +14,8 @@ export interface Statement {
  * process holds no locks, and a pooler may send each one to a different connection.
  */
 export interface Database {
+  /** Does now what the first query would do before it is sent. */
+  connect(): Promise<void>;
   query<Row>(statement: Statement): Promise<Row[]>;
 }
 

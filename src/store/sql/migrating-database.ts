@@ -22,6 +22,10 @@ export class MigratingDatabase implements Database {
     this.#schema = schema;
   }
 
+  connect(): Promise<void> {
+    return this.#schema.checked ? this.#database.connect() : this.migrate();
+  }
+
   async query<Row>(statement: Statement): Promise<Row[]> {
     if (!this.#schema.checked) await this.migrate();
     for (let attempt = 1; ; attempt++) {

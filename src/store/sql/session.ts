@@ -46,6 +46,10 @@ export class SqlSession implements StoreSession {
     this.#leaseMs = leaseMs;
   }
 
+  connect(): Promise<void> {
+    return orUnavailable(() => this.#connection.connect());
+  }
+
   read(keys: string[], bound?: Bound): Promise<StoredRecord[]> {
     return this.#select(`${this.#records} WHERE key = ANY ($1::text[])`, [keys], bound);
   }
@@ -153,11 +157,15 @@ export class SqlSession implements StoreSession {
     return rows.map(({ ttl, ...record }) => ({ ...record, ttlMs: ttl ?? undefined }));
   }
 
-  async #query<Result>(text: string, values: unknown[]): Promise<Result[]> {
-    try {
-      return await this.#connection.query<Result>({ text, values });
-    } catch (error) {
-      throw storeUnavailable(error);
-    }
+  #query<Result>(text: string, values: unknown[]): Promise<Result[]> {
+    return orUnavailable(() => this.#connection.query<Result>({ text, values }));
+  }
+}
+
+async function orUnavailable<Result>(work: () => Promise<Result>): Promise<Result> {
+  try {
+    return await work();
+  } catch (error) {
+    throw storeUnavailable(error);
   }
 }

@@ -36,6 +36,7 @@ test("each call is one round trip, after one check of the schema", async () => {
   const { proxy, connectionString } = await proxied();
   const store = open({ connectionString });
   await times(5, () => store.open().read(["run"]));
+  await store.open().connect();
   expect(proxy.statements).toHaveLength(6);
 
   const session = store.open();
@@ -186,6 +187,11 @@ test("a database that is down is a 503, and works again when it returns", async 
   await postgres.stop();
   await expect(writeAndRead(cold)).rejects.toMatchObject(unavailable(/ECONNREFUSED/));
   await expect(writeAndRead(warm)).rejects.toMatchObject(unavailable(/./));
+  await eventually(async () => {
+    for (const store of [warm, cold]) {
+      await expect(store.open().connect()).rejects.toMatchObject(unavailable(/ECONNREFUSED/));
+    }
+  });
   await expect(warm.open().checkpointer(HOLDER).getTuple(THREAD)).rejects.toMatchObject(unavailable(/./));
   await postgres.start();
   await Promise.all([warm, cold].map(writeAndRead));
