@@ -1,7 +1,7 @@
 import type { ErrorBody } from "../../core/errors.ts";
 import { citationsIn, type Encoder, noUsage, type RunEvent, type Usage } from "../../core/events.ts";
 import type { ReplyStamp } from "../../core/ids.ts";
-import { clientEventField, DONE, KEEP_ALIVE, type Write } from "../frames.ts";
+import { clientEventField, DONE, KEEP_ALIVE, members, type Write } from "../frames.ts";
 import type { ChatRequest } from "./decode.ts";
 
 interface FunctionCall {
@@ -149,11 +149,6 @@ export class ChatEncoder implements Encoder {
       `${this.#chunkStart}{"index":0,"delta":${delta},"finish_reason":${finishReason}}]${extension}}\n\n`,
     );
   }
-}
-
-/** An object's JSON without its braces. */
-function members(value: object): string {
-  return JSON.stringify(value).slice(1, -1);
 }
 
 function toUsage(usage: Usage): object {

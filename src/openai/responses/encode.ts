@@ -75,7 +75,7 @@ export class ResponsesEncoder implements Encoder<ResponseResource> {
     if (this.#error) this.#events?.error(this.#error);
     // The API has no event for a cancelled response.
     const type = response.status === "cancelled" ? "incomplete" : response.status;
-    this.#events?.send(`response.${type}`, { response });
+    this.#events?.snapshot(`response.${type}`, response);
     this.#events?.done();
   }
 
@@ -101,6 +101,6 @@ export class ResponsesEncoder implements Encoder<ResponseResource> {
   }
 
   #sendResponse(type: string, extension?: object): void {
-    this.#events?.send(type, { response: this.#response, ...extension });
+    this.#events?.snapshot(type, this.#response, extension);
   }
 }

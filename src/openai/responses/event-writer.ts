@@ -1,11 +1,14 @@
 import type { ErrorBody } from "../../core/errors.ts";
-import { DONE, type Write } from "../frames.ts";
+import { DONE, members, type Write } from "../frames.ts";
+import { progressOf, type ResponseResource } from "./resource.ts";
 
 /** Numbers and frames the events of one Responses stream. */
 export class EventWriter {
   readonly #write: Write;
   readonly #startingAfter: number;
   #sequence = 0;
+  /** The JSON of the response's fields that no run changes. */
+  #unchanging: string | undefined;
 
   /** Events up to `startingAfter` are numbered but not written: the client has them. */
   constructor(write: Write, startingAfter = -1) {
@@ -14,19 +17,20 @@ export class EventWriter {
   }
 
   send(type: string, fields: object): void {
-    const sequence_number = this.#sequence++;
-    if (sequence_number <= this.#startingAfter) return;
-    this.#write(frame(type, { ...fields, sequence_number }));
+    this.#send(start(type), members(fields));
+  }
+
+  /** Sends an event that carries the whole response. */
+  snapshot(type: string, response: ResponseResource, extension?: object): void {
+    this.#unchanging ??= members({ ...response, ...progressOf({}) });
+    const field = `"response":{${this.#unchanging},${members(progressOf(response))}}`;
+    this.#send(start(type), extension ? `${field},${members(extension)}` : field);
   }
 
   /** A sender for a run of deltas, with all that they share serialised once. */
   deltas(type: string, fields: object): (delta: string) => void {
-    const start = `event: ${type}\ndata: ${JSON.stringify({ type, ...fields }).slice(0, -1)},"delta":`;
-    return (delta) => {
-      const sequence = this.#sequence++;
-      if (sequence <= this.#startingAfter) return;
-      this.#write(`${start}${JSON.stringify(delta)},"sequence_number":${sequence}}\n\n`);
-    };
+    const shared = `${start(type)}${members(fields)},"delta":`;
+    return (delta) => this.#send(shared, JSON.stringify(delta));
   }
 
   error(error: ErrorBody): void {
@@ -35,18 +39,27 @@ export class EventWriter {
 
   /** Ends a stream that could not be read to its end. It takes no number, so the client resumes where it was. */
   abort(error: ErrorBody): void {
-    const sequence_number = Math.max(this.#sequence - 1, this.#startingAfter);
-    this.#write(frame("error", { ...errorFields(error), sequence_number }));
+    const sequence = Math.max(this.#sequence - 1, this.#startingAfter);
+    this.#write(start("error") + members(errorFields(error)) + end(sequence));
     this.done();
   }
 
   done(): void {
     this.#write(DONE);
   }
+
+  #send(opening: string, rest: string): void {
+    const sequence = this.#sequence++;
+    if (sequence > this.#startingAfter) this.#write(opening + rest + end(sequence));
+  }
 }
 
-function frame(type: string, fields: object): string {
-  return `event: ${type}\ndata: ${JSON.stringify({ type, ...fields })}\n\n`;
+function start(type: string): string {
+  return `event: ${type}\ndata: {"type":"${type}",`;
+}
+
+function end(sequence: number): string {
+  return `,"sequence_number":${sequence}}\n\n`;
 }
 
 /** Some clients read the flat shape and some the nested one. */

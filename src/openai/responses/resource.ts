@@ -1,6 +1,7 @@
 import type { ErrorBody } from "../../core/errors.ts";
 import type { Usage } from "../../core/events.ts";
 import type { ReplyStamp } from "../../core/ids.ts";
+import type { ClientTool } from "../../core/request.ts";
 import type { ResponsesRequest } from "./decode.ts";
 import type { Identified } from "./items.ts";
 
@@ -23,7 +24,7 @@ export interface ResponseResource {
 }
 
 const ID_PREFIX = "resp_";
-/** A stream repeats the response in several events, and copies of longer text can exhaust a small heap. */
+/** A response is repeated in several events and stored, and copies of more could exhaust a small heap. */
 const MAX_ECHO = 2 ** 20;
 const EFFORTS: unknown[] = ["none", "low", "medium", "high", "xhigh"];
 
@@ -37,7 +38,7 @@ export function stampIdOf(response: ResponseResource): string {
 
 /** A response before its run, with every field that OpenAI's schema or Open Responses' requires. */
 export function newResponse(request: ResponsesRequest, stamp: ReplyStamp, store: boolean): ResponseResource {
-  const { options, instructions } = request;
+  const { options } = request;
   const { toolChoice = "auto", responseFormat, reasoningEffort } = options;
   return {
     id: responseId(stamp.id),
@@ -50,20 +51,16 @@ export function newResponse(request: ResponsesRequest, stamp: ReplyStamp, store:
     incomplete_details: null,
     error: null,
     usage: null,
-    instructions: instructions !== undefined && instructions.length <= MAX_ECHO ? instructions : null,
+    instructions: echo(request.instructions ?? null, null),
     previous_response_id: request.previousResponseId ?? null,
     conversation: request.conversationId ? { id: request.conversationId } : undefined,
     store,
     background: request.background,
-    tools: options.tools.map(({ function: tool }) => ({
-      type: "function",
-      name: tool.name,
-      description: tool.description ?? null,
-      parameters: tool.parameters ?? null,
-      strict: tool.strict ?? null,
-    })),
+    tools: echo(options.tools.map(toFlatTool), []),
     tool_choice:
-      typeof toolChoice === "string" ? toolChoice : { type: "function", name: toolChoice.function.name },
+      typeof toolChoice === "string"
+        ? toolChoice
+        : echo<unknown>({ type: "function", ...toolChoice.function }, "required"),
     parallel_tool_calls: options.parallelToolCalls ?? true,
     // No echo of `json_schema` fits both schemas: one requires `schema` to be an object, the other null.
     text: {
@@ -81,9 +78,24 @@ export function newResponse(request: ResponsesRequest, stamp: ReplyStamp, store:
     top_logprobs: 0,
     truncation: "disabled",
     service_tier: "default",
-    metadata: options.metadata,
+    metadata: echo(options.metadata, {}),
     safety_identifier: options.user !== undefined && options.user.length <= 64 ? options.user : null,
     prompt_cache_key: null,
+  };
+}
+
+function echo<Value>(value: Value, instead: Value): Value {
+  const { length } = typeof value === "string" ? value : JSON.stringify(value);
+  return length <= MAX_ECHO ? value : instead;
+}
+
+function toFlatTool({ function: { name, description, parameters, strict } }: ClientTool): object {
+  return {
+    type: "function",
+    name,
+    description: description ?? null,
+    parameters: parameters ?? null,
+    strict: strict ?? null,
   };
 }
 
@@ -106,6 +118,12 @@ export function toResponseUsage(usage: Usage): object {
     output_tokens_details: { reasoning_tokens: usage.reasoningTokens },
     total_tokens: usage.totalTokens,
   };
+}
+
+/** The fields that a run changes. The rest are as they were in `newResponse`. */
+export function progressOf(response: Partial<ResponseResource>): object {
+  const { status, output, completed_at, incomplete_details, error, usage } = response;
+  return { status, output, completed_at, incomplete_details, error, usage };
 }
 
 /** A background response as it was before its run, which is where its stream starts. */

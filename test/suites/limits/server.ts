@@ -8,11 +8,13 @@ function count({ messages }) {
   return say(`${messages.length} messages, ${characters} characters`);
 }
 
-const handler = createHandler({
-  graphs: createRegistry({ m: defineGraph({ graph: sequence({ count }), description: "Counts." }) }),
-  auth: "none",
-  store: process.argv.includes("--store") ? memoryStore() : undefined,
+const store = process.argv.includes("--store") ? memoryStore() : undefined;
+const counting = { graph: sequence({ count }), description: "Counts." };
+const graphs = createRegistry({
+  m: defineGraph(counting),
+  ...(store && { threaded: defineGraph({ ...counting, features: ["interrupts"] }) }),
 });
+const handler = createHandler({ graphs, auth: "none", store });
 const server = await serve({ fetch: handler, hostname: "127.0.0.1", port: 0, silent: true }).ready();
 process.send(server.url);
 process.on("disconnect", () => process.exit());

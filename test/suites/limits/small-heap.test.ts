@@ -138,15 +138,38 @@ describe.each(APIS)("$name", (api) => {
   });
 });
 
+const wide = (length) => "→".padEnd(length, "a");
+const echoed = (length) => ({
+  instructions: wide(length),
+  metadata: { note: wide(length) },
+  tools: [responses.tool({ name: "f", description: wide(length) })],
+});
+
 test.each([
-  ["20 MiB of ASCII instructions", () => ({ instructions: "a".repeat(NEARLY_ALL) })],
-  ["20 MiB of wide instructions", () => ({ instructions: "→".padEnd(NEARLY_ALL, "a") })],
-  ["the longest instructions that it echoes", () => ({ instructions: "→".padEnd(2 ** 20, "a") })],
-])("Responses streams %s", async (_, fields) => {
-  const { post, stop } = await smallServer(responses);
+  ["20 MiB of instructions", () => ({ instructions: wide(NEARLY_ALL) })],
+  ["20 MiB of metadata", () => ({ metadata: { note: wide(NEARLY_ALL) } })],
+  ["a tool of 20 MiB", () => ({ tools: [responses.tool({ name: "f", description: wide(NEARLY_ALL) })] })],
+  ["a tool_choice of 20 MiB", () => ({ tool_choice: { type: "function", name: wide(NEARLY_ALL) } })],
+  ["the most that it echoes", () => echoed(2 ** 20 - 100)],
+])("Responses streams and stores %s", async (_, fields) => {
+  const { post, stop } = await smallServer(responses, "--store");
   onTestFinished(stop);
   const events = await allEvents(post(JSON.stringify(responses.body({ ...fields(), stream: true }))));
-  expect(events.at(-2).type).toBe("response.completed");
+  expect(events.at(-2)).toMatchObject({ type: "response.completed", response: { store: true } });
+});
+
+test.each(APIS)("$name takes a thread id of 512 characters, and refuses a longer one", async (api) => {
+  const { post, stop } = await smallServer(api, "--store");
+  onTestFinished(stop);
+  const onThread = (length) =>
+    post(JSON.stringify(api.body({ model: "threaded", metadata: { langgraph_thread_id: wide(length) } })));
+  for (const length of [513, NEARLY_ALL]) {
+    expect(await errorOf(onThread(length))).toMatchObject({
+      status: 400,
+      param: "metadata.langgraph_thread_id",
+    });
+  }
+  expect((await onThread(512)).status).toBe(200);
 });
 
 test.each([
