@@ -12,6 +12,9 @@ export interface Listener {
   close(): void;
 }
 
+/** Longer than a load balancer's minute, or it would send requests down connections as they close. */
+const KEEP_ALIVE_MS = 65_000;
+
 export function parsePort(port: string): number {
   if (/^\d+$/.test(port.trim()) && Number(port) <= 65_535) return Number(port);
   throw new UsageError(`"${port}" is not a port. Give --port or PORT a number from 0 to 65535.`);
@@ -20,7 +23,7 @@ export function parsePort(port: string): number {
 /** Each reply counts as `work` until its last byte has gone. */
 export async function listen(fetch: Fetch, host: string, port: number, work: PendingWork): Promise<Listener> {
   const respond = toNodeHandler(fetch) as RequestListener;
-  const server = createServer((request, response) => {
+  const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, (request, response) => {
     // Otherwise a busy client could keep a closing server at work over its open connection.
     if (!server.listening) response.setHeader("connection", "close");
     work.add(new Promise((resolve) => response.once("close", resolve)));

@@ -1,10 +1,13 @@
+import { once } from "node:events";
+import { Agent, request } from "node:http";
+import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { chat, clientOf, textOf } from "./calls.ts";
 import { conformance, stopsOnDisconnect } from "./conformance.ts";
 import { deployableEntry } from "./entry.ts";
 import { copyEntry, createProject, typeCheck } from "./project.ts";
-import { Server } from "./server.ts";
+import { API_KEY, Server } from "./server.ts";
 import { CHECKOUT, locked, node24, run, tool } from "./tools.ts";
 import { startWitness } from "./witness.ts";
 
@@ -51,10 +54,10 @@ describe.for(runtimes)("$name", ({ name, entry, packages, check, command }) => {
     test("a run may be silent for longer than Bun's default idle timeout", async () => {
       const client = clientOf(server);
       const witness = await startWitness("slow");
-      const request = chat("purchase", witness);
+      const body = chat("purchase", witness);
       const replies = Promise.all([
-        textOf(client, request),
-        client.chat.completions.stream(request).finalContent(),
+        textOf(client, body),
+        client.chat.completions.stream(body).finalContent(),
       ]);
       await witness.holds("slow", "slow");
       await Promise.race([replies, sleep(14_000)]);
@@ -79,6 +82,31 @@ describe.for(runtimes)("$name", ({ name, entry, packages, check, command }) => {
     expect(await exitCode).toBe(0);
     expect(background.steps).toEqual(["reserve", "slow", "charge"]);
   });
+
+  if (entry === "node.ts") {
+    test("a connection is kept for over a minute, and takes no more runs once it drains", async () => {
+      const agent = new Agent({ keepAlive: true, maxSockets: 1 });
+      const headers = { authorization: `Bearer ${API_KEY}`, "content-type": "application/json" };
+      const post = async (body) => {
+        const sent = request(`${server.baseURL}/chat/completions`, { method: "POST", agent, headers });
+        const [response] = await once(sent.end(JSON.stringify(body)), "response");
+        await text(response);
+        return response.headers;
+      };
+      const witness = await startWitness("slow");
+      const first = post(chat("purchase", witness));
+      await witness.holds("slow");
+
+      const exitCode = server.stop("SIGTERM");
+      await expect.poll(() => server.isUp()).toBe(false);
+      // It waits in the agent, and so is sent the moment that the connection is free.
+      const next = post({}).catch(() => ({ connection: "close" }));
+      witness.release("slow");
+      expect((await first)["keep-alive"]).toBe("timeout=65");
+      expect((await next).connection).toBe("close");
+      expect(await exitCode).toBe(0);
+    });
+  }
 
   // A process keeps house when it starts, and then on a timer.
   deployableEntry(server, () => server.restart());
