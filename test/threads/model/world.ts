@@ -16,6 +16,8 @@ export class World {
   #running = new Map();
   #runs = 0;
   #leaseMayBeHeld = false;
+  /** The owner of a lease that has neither lapsed nor been released. */
+  #holder;
 
   constructor(graph) {
     this.graph = graph;
@@ -59,7 +61,12 @@ export class World {
     const isCalm = !fault && !this.#leaseMayBeHeld;
     if (fault) this.#leaseMayBeHeld = true;
     const store = watchedStore(this.#store, (name, call, args) =>
-      process.storeCall(name, () => call().then((result) => this.#noteStored(name, args) ?? result)),
+      process.storeCall(name, async () => {
+        const result = await call();
+        this.#noteStored(name, args);
+        if (result === true) this.#noteLease(name, args);
+        return result;
+      }),
     );
     const held = [];
     const definition = {
@@ -84,6 +91,7 @@ export class World {
   lapseLeases() {
     vi.setSystemTime(Date.now() + this.#store.leaseMs + 1);
     this.#leaseMayBeHeld = this.isBusy;
+    this.#holder = undefined;
   }
 
   async thaw() {
@@ -106,6 +114,11 @@ export class World {
     await Promise.race([this.#running.get(process), process.stopped]);
     if (this.#running.has(process)) this.#leaseMayBeHeld = true;
     await nextTurn();
+  }
+
+  #noteLease(name, [, { owner, lease }]) {
+    if (name === "claim") this.check(this.#holder === undefined, "a live run lost its lease");
+    this.#holder = lease === "release" ? undefined : owner;
   }
 
   /** Whatever became of its process, a node has finished once the store has its result. */
