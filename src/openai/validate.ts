@@ -29,8 +29,9 @@ function explain(issue: v.BaseIssue<unknown>): string {
 /** Clients send null for what they leave out. Like a missing key, it reads as `undefined`. */
 export function optional<Schema extends v.GenericSchema>(
   schema: Schema,
-): v.NullishSchema<Schema, () => undefined> {
-  return v.nullish(schema, absent);
+): v.ExactOptionalSchema<v.NullishSchema<Schema, () => undefined>, undefined> {
+  // The outer schema lets an object pass over a missing key, where the inner one would be run for it.
+  return v.exactOptional(v.nullish(schema, absent));
 }
 
 function absent(): undefined {

@@ -9,8 +9,10 @@ export function visibleToGraph(messages: Message[]): Message[] {
   for (const message of messages) {
     if (message.role === "assistant") {
       const content = withoutMarkers(message.content);
-      const calls = message.calls.filter((call) => !isInterruptCall(call));
-      if (content !== "" || calls.length > 0) visible.push({ ...message, content, calls });
+      const asks = message.calls.some(isInterruptCall);
+      const calls = asks ? message.calls.filter((call) => !isInterruptCall(call)) : message.calls;
+      if (content === "" && calls.length === 0) continue;
+      visible.push(asks || content !== message.content ? { ...message, content, calls } : message);
     } else if (!isInterruptResult(message)) {
       // A UI's prompt for a title quotes the conversation, markers and all.
       const content = unmarked(message.content);
