@@ -44,5 +44,5 @@ async function bothSizes(server, protocol, row, options) {
     small: await sampler(row.size, row.repeats * 10),
     large: await sampler(row.size * 10, row.repeats),
   };
-  return medians(samplers, options, { warm: 3, rounds: 7 });
+  return medians(samplers, options, { warm: 6, rounds: 15 });
 }
