@@ -11,6 +11,8 @@ import type { GraphDefinition } from "./types.ts";
 export interface Earlier {
   /** The messages of the input, which an adapter may have made itself. */
   input?: unknown[];
+  /** The messages in the state that the turn began with, if this run read that. */
+  state?: unknown[];
   /** The id of the last AI or tool message. */
   messageId?: string;
   structuredResponse?: boolean;
@@ -67,11 +69,10 @@ function newAnswerIn(output: unknown, earlier: Earlier): BaseMessage | undefined
   return undefined;
 }
 
-function isEarlier(message: BaseMessage, { input, messageId }: Earlier): boolean {
+function isEarlier(message: BaseMessage, { input, state, messageId }: Earlier): boolean {
   const { id } = message;
-  return (
-    Boolean(id && (id.startsWith(INPUT_ID_PREFIX) || id === messageId)) || Boolean(input?.includes(message))
-  );
+  if (id && (id.startsWith(INPUT_ID_PREFIX) || id === messageId)) return true;
+  return [input, state].some((messages) => messages?.includes(message));
 }
 
 /** A reducer or a node may have rebuilt the input under new ids. Then the messages up to here end as it does. */

@@ -21,17 +21,19 @@ export class RunObserver extends BaseCallbackHandler {
   readonly tools = new ToolWatch();
   /** The reasoning of calls that may not stream. */
   readonly privateReasoning = new Set<string>();
+  /** The chains that have not ended, and whether each is a node's run. */
+  readonly openChains = new Map<string, boolean>();
   readonly #privateCalls = new Set<string>();
   readonly #meter: UsageMeter;
   readonly #tap: TokenTap | undefined;
 
   /** It adds what the models report to `usage`. */
-  constructor(usage: Usage, tap: TokenTap | undefined) {
+  constructor(usage: Usage, tap: TokenTap | undefined, mayPause: boolean) {
     super();
     this.#meter = new UsageMeter(usage);
     this.#tap = tap;
     this.lc_prefer_streaming = tap !== undefined;
-    this.ignoreChain = tap === undefined;
+    this.ignoreChain = tap === undefined && !mayPause;
   }
 
   // LangChain's declaration puts `parentRunId` last, but its callback manager passes it fourth.
@@ -40,17 +42,23 @@ export class RunObserver extends BaseCallbackHandler {
     input: unknown,
     runId: string,
     parentRunId?: string,
-    _tags?: string[],
+    tags: string[] = [],
     metadata?: JsonObject,
   ): void {
+    this.openChains.set(
+      runId,
+      tags.some((tag) => tag.startsWith("graph:step:")),
+    );
     this.#tap?.startChain(runId, parentRunId, metadata, input);
   }
 
   override handleChainEnd(_output: unknown, runId: string): void {
+    this.openChains.delete(runId);
     this.#tap?.endChain(runId, false);
   }
 
   override handleChainError(_error: unknown, runId: string): void {
+    this.openChains.delete(runId);
     this.#tap?.endChain(runId, true);
   }
 

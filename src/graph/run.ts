@@ -5,7 +5,7 @@ import type { Message } from "../core/conversation.ts";
 import type { Answer, Emit, Outcome, Run, Usage } from "../core/events.ts";
 import { randomId } from "../core/ids.ts";
 import { type GraphRequest, METADATA, wantsJson } from "../core/request.ts";
-import { unixNow } from "../core/time.ts";
+import { sleep, unixNow } from "../core/time.ts";
 import { checkStreamedCalls, type Earlier, finalOf, messagesIn, readAnswer } from "./answer.ts";
 import { citationsOf } from "./citations.ts";
 import { type CitationFields, isGraphEvent } from "./client-events.ts";
@@ -28,6 +28,8 @@ export interface RunSetup {
   /** Grows as the models report, so that a failed run's is known too. */
   usage: Usage;
 }
+
+const STRAGGLER_CHECK_MS = 5;
 
 const NO_TOOLS: ReadonlySet<string> = new Set();
 
@@ -87,7 +89,7 @@ export class GraphRun {
       const streamedTools = model.features.includes("client_tools") ? this.#declared : NO_TOOLS;
       this.#tap = new TokenTap(this.#floor, nodes, { streamedTools, jsonOnly: wantsJson(request) });
     }
-    this.#observer = new RunObserver(setup.usage, this.#tap);
+    this.#observer = new RunObserver(setup.usage, this.#tap, model.features.includes("interrupts"));
   }
 
   /** `thread` holds a thread's `configurable` values. */
@@ -116,6 +118,18 @@ export class GraphRun {
       throw [...causes(error)].some(lacksCheckpointer) ? pausedWithoutFeature() : error;
     } finally {
       this.#isRunning = false;
+    }
+  }
+
+  /**
+   * Under `Promise.all`, one subgraph's interrupt ends the run while another goes on, perhaps with an
+   * approved action. A stream that a node has left never ends, so this waits only while work is seen.
+   */
+  async stragglers(isSaving: () => boolean): Promise<void> {
+    const { openChains } = this.#observer;
+    while (openChains.size > 0) {
+      await sleep(STRAGGLER_CHECK_MS, this.#setup.request.signal);
+      if (!isSaving() && ![...openChains.values()].includes(true)) return;
     }
   }
 

@@ -1,24 +1,33 @@
-import { AIMessage, ToolMessage } from "@langchain/core/messages";
-import { canonicalJson, isObject, parseOrUndefined } from "../core/json.ts";
-import { messagesIn } from "./answer.ts";
+import { LastValue } from "@langchain/langgraph/channels";
 import { compiledOf, type Runnable } from "./compiled.ts";
 
+/** A channel whose value outlasts a pause, but not its turn. */
+class TurnValue extends LastValue<unknown> {
+  readonly #turnId: string;
+
+  constructor(turnId: string) {
+    super();
+    this.#turnId = turnId;
+  }
+
+  override fromCheckpoint(saved?: { turnId: string; value: unknown }): this {
+    const channel = new TurnValue(this.#turnId);
+    if (saved?.turnId === this.#turnId) channel.update([saved.value]);
+    return channel as this;
+  }
+
+  override checkpoint(): unknown {
+    return { turnId: this.#turnId, value: this.get() };
+  }
+}
+
 /**
- * An agent's `structuredResponse` is never checkpointed, so a run that goes on from after it was made
- * ends without it. This reads it back from the messages that came with it.
+ * An agent's `structuredResponse` is never checkpointed, so a hook that asks about it would find it gone
+ * on resume, and the answer would be a filler message. This has our copy of the agent keep it.
  */
-export function lostStructuredResponse(graph: Runnable, output: unknown): unknown {
-  const mayBeLost = compiledOf(graph).channels.structuredResponse && isObject(output);
-  if (!mayBeLost || output.structuredResponse !== undefined) return undefined;
-  const [last, result, asking] = messagesIn(output).slice(-3).reverse();
-  if (!AIMessage.isInstance(last) || last.tool_calls?.length) return undefined;
-
-  // With `providerStrategy` it is the last message.
-  const written = parseOrUndefined(last.text);
-  if (isObject(written)) return written;
-
-  // With `toolStrategy` a filler follows a call whose result repeats its arguments.
-  if (!ToolMessage.isInstance(result) || !AIMessage.isInstance(asking)) return undefined;
-  const args = asking.tool_calls?.find(({ id }) => id === result.tool_call_id)?.args;
-  return args && canonicalJson(args) === canonicalJson(parseOrUndefined(result.text)) ? args : undefined;
+export function keepStructuredResponse(copy: Runnable, turnId: string): void {
+  const compiled = compiledOf(copy);
+  const channel = compiled.channels.structuredResponse;
+  if (channel?.lc_graph_name !== "UntrackedValue" && !(channel instanceof TurnValue)) return;
+  compiled.channels = { ...compiled.channels, structuredResponse: new TurnValue(turnId) };
 }

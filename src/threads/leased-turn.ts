@@ -4,7 +4,7 @@ import type { NewRecord } from "../core/store.ts";
 import { messagesIn } from "../graph/answer.ts";
 import { type Runnable, withCheckpointer } from "../graph/compiled.ts";
 import { GraphRun } from "../graph/run.ts";
-import { lostStructuredResponse } from "../graph/structured.ts";
+import { keepStructuredResponse } from "../graph/structured.ts";
 import { encode } from "../records/codec.ts";
 import type { Lease } from "../records/lease.ts";
 import { lifetime } from "../records/retention.ts";
@@ -42,7 +42,7 @@ export class LeasedTurn implements Run {
   readonly #mirror: BaseCheckpointSaver | undefined;
 
   constructor(claimed: Claimed) {
-    const { setup, own, lease, work } = claimed;
+    const { setup, own, lease, work, thread } = claimed;
     const { session, durable, leaseMs } = setup.records;
     this.repeatable = work.kind === "resume";
     this.#claimed = claimed;
@@ -50,6 +50,8 @@ export class LeasedTurn implements Run {
     this.#saver = new TurnSaver(own ?? session.checkpointer(lease), {
       key: lease.key,
       from: work.from,
+      turnId: thread.open.runId,
+      earlierTurnIds: thread.turns.slice(0, thread.open.after).flatMap((turn) => turn.runId ?? []),
       recover: work.recover,
       // A graph's own checkpointer refuses no write, and asking a store in memory costs nothing.
       confirm: () => (this.#mirror ? lease.commit({}) : lease.confirm()),
@@ -100,14 +102,16 @@ export class LeasedTurn implements Run {
   }
 
   async #drive(run: GraphRun, graph: Runnable): Promise<Stop> {
-    const { work, lease } = this.#claimed;
+    const { work, lease, thread } = this.#claimed;
+    keepStructuredResponse(graph, thread.open.runId);
     const invoke = async (input: unknown, fork?: string): Promise<Stop> => {
       const { output, interrupts } = await run.invoke(
         graph,
         input,
         at(lease.key, undefined, fork).configurable,
       );
-      return { output, questions: toQuestions(interrupts, this.#saver.sites) };
+      if (interrupts.length > 0) await run.stragglers(() => this.#saver.isBusy);
+      return { output, questions: toQuestions(interrupts, this.#saver.progress.sites) };
     };
     if (work.kind === "resume") return resume(work, invoke);
     return (await this.#saver.reached(ROOT)) ? invoke(null) : invoke(work.input, work.fork);
@@ -122,33 +126,35 @@ export class LeasedTurn implements Run {
       appendJoined(outcome.streamed, { type: "text", text });
       await emit?.({ type: "text", text });
     }
-    const pause = { questions, position: this.#saver.position(), outcome };
+    const pause = { questions, position: this.#saver.progress.position(), outcome };
     const open =
       work.kind === "start" ? { ...thread.open, requestDigest: work.requestDigest() } : thread.open;
     return { outcome, thread: paused(thread, open, pause) };
   }
 
   async #close(run: GraphRun, output: unknown): Promise<TurnResult> {
-    const { setup, graph, thread, work } = this.#claimed;
-    const { head } = this.#saver;
+    const { setup, thread, work } = this.#claimed;
+    const { start, head, madeStructuredResponse } = this.#saver.progress;
     if (!head) throw new Error("The graph ran without writing a checkpoint.");
 
     const before = thread.turns[thread.open.after - 1]?.end;
     const end = turnEnd(head, output);
-    const wasTakenUp = work.kind === "resume" || work.recover;
-    const structuredResponse = wasTakenUp ? lostStructuredResponse(graph, output) : undefined;
-    const isUnchanged = before !== undefined && before.structuredVersion === end.structuredVersion;
-    const answer = await run.answer(
-      structuredResponse ? { ...(output as object), structuredResponse } : output,
-      {
-        input: work.kind === "start" ? messagesIn(work.input) : undefined,
-        messageId: before?.messageId,
-        structuredResponse: isUnchanged && !structuredResponse,
-      },
-    );
+    const isWholeTurn = work.kind === "start" && !work.recover;
+    const answer = await run.answer(output, {
+      input: work.kind === "start" ? messagesIn(work.input) : undefined,
+      state: isWholeTurn ? messagesIn(start?.channel_values) : undefined,
+      messageId: before?.messageId,
+      structuredResponse:
+        before && (before.structuredVersion === end.structuredVersion || !madeStructuredResponse),
+    });
     const outcome = { ...run.outcome(answer), origin: setup.runId };
-    const clientCalls = answer.calls?.map((call) => call.id) ?? [];
-    const turn = { end, replies: replyDigests(outcome), clientCalls, closers: [] };
+    const turn = {
+      runId: thread.open.runId,
+      end,
+      replies: replyDigests(outcome),
+      clientCalls: answer.calls?.map((call) => call.id) ?? [],
+      closers: [],
+    };
     return { outcome, thread: closed(thread, thread.open, turn) };
   }
 

@@ -1,13 +1,25 @@
 import { ToolMessage } from "@langchain/core/messages";
 import { type BaseCheckpointSaver, type CheckpointTuple, emptyCheckpoint } from "@langchain/langgraph";
-import { at, INTERRUPT, isResult, type Position, RESUME, type Site, writtenSince } from "./position.ts";
+import {
+  at,
+  INTERRUPT,
+  isResult,
+  namespaceOf,
+  type Position,
+  RESUME,
+  RETURN,
+  type Site,
+  spansTurns,
+  stamped,
+} from "./position.ts";
 
 /** A pause's checkpoints, as a failed resume left them. */
 interface Remains {
   /** By namespace. */
   heads: Map<string, CheckpointTuple>;
-  /** Up to two of the checkpoints written since: with more than one, the graph has gone on. */
+  /** The checkpoints written since: with more than one, the graph has gone on. */
   since: CheckpointTuple[];
+  pause: Position;
 }
 
 /**
@@ -20,7 +32,11 @@ export async function reopen(
   pause: Position,
   sites: Site[],
 ): Promise<boolean> {
-  const remains: Remains = { heads: new Map(), since: await writtenSince(saver, at(key), pause, 2) };
+  const remains: Remains = {
+    heads: new Map(),
+    since: await stamped(saver, at(key), { leg: pause.leg }),
+    pause,
+  };
   for (const [namespace, id] of Object.entries(pause.heads)) {
     const tuple = await saver.getTuple(at(key, namespace, id));
     if (!tuple) return false;
@@ -36,14 +52,16 @@ export async function reopen(
   return true;
 }
 
-function wasActedOn({ namespace, taskId }: Site, { heads, since }: Remains): boolean {
+function wasActedOn(site: Site, remains: Remains): boolean {
+  const { namespace, taskId } = site;
+  const { heads, since } = remains;
   // A namespace names the tasks that it is nested in.
   const finished = [...heads.values()].flatMap(({ pendingWrites = [] }) => pendingWrites.filter(isResult));
   if (finished.some(([outerTask]) => namespace.includes(outerTask))) return true;
 
   const tuple = heads.get(namespace) as CheckpointTuple;
   const results = resultsOf(tuple, taskId);
-  if (results.length === 0) return false;
+  if (results.length === 0) return passedAnswerOn(site, remains);
 
   // The asking task has finished, so its whole step would be redone. It must have done nothing but ask.
   const ranTool = results
@@ -55,6 +73,18 @@ function wasActedOn({ namespace, taskId }: Site, { heads, since }: Remains): boo
   );
   const wentOn = since.length > 1 || since.some(({ pendingWrites }) => pendingWrites?.some(isResult));
   return ranTool || ranSubgraph || hasSiblings || wentOn;
+}
+
+/** Whether a task that has not finished went on to a subgraph or a task. Those would keep the old answer's work. */
+function passedAnswerOn({ namespace, taskId }: Site, { heads, since, pause }: Remains): boolean {
+  const inner = since.map(({ config }) => namespaceOf(config));
+  if (inner.some((name) => name.includes(taskId) || spansTurns(name))) return true;
+
+  const writes = heads.get(namespace)?.pendingWrites ?? [];
+  // A task that took an answer of its own finished on that one.
+  const answered = writes.filter(([, channel]) => channel === RESUME).map(([task]) => task);
+  const unrelated = new Set([...(pause.returned ?? []), ...answered]);
+  return writes.some(([task, channel]) => channel === RETURN && !unrelated.has(task));
 }
 
 function resultsOf({ pendingWrites = [] }: CheckpointTuple, taskId: string): unknown[] {

@@ -1,15 +1,10 @@
 import type { RunnableConfig } from "@langchain/core/runnables";
-import {
-  BaseCheckpointSaver,
-  type Checkpoint,
-  type CheckpointTuple,
-  type Interrupt,
-} from "@langchain/langgraph";
+import { BaseCheckpointSaver, type CheckpointTuple } from "@langchain/langgraph";
 import { ApiError } from "../core/errors.ts";
-import { randomId } from "../core/ids.ts";
 import { sleep } from "../core/time.ts";
 import { stateConflict } from "./conflicts.ts";
-import { at, INTERRUPT, type Position, RESUME, ROOT, type Site, writtenSince } from "./position.ts";
+import { at, namespaceOf, type Position, type Stamp, spansTurns, stamped, stampOf } from "./position.ts";
+import { Progress } from "./progress.ts";
 
 type Args<Method extends "list" | "put" | "putWrites" | "getDeltaChannelHistory"> = Parameters<
   BaseCheckpointSaver[Method]
@@ -18,6 +13,9 @@ type Args<Method extends "list" | "put" | "putWrites" | "getDeltaChannelHistory"
 export interface TurnSaverOptions {
   key: string;
   from: Position;
+  turnId: string;
+  /** The turns that this one builds on, oldest first. */
+  earlierTurnIds: string[];
   /** Whether an earlier run may have gone on from there. */
   recover: boolean;
   /** Throws unless the run still holds its lease. */
@@ -26,16 +24,10 @@ export interface TurnSaverOptions {
   patienceMs: number;
 }
 
-/** The checkpointer that one run sees. It works only under the lease, and notes where the graph stands. */
+/** The checkpointer that one run sees. It works only under the lease, and only on the turn's own branch. */
 export class TurnSaver extends BaseCheckpointSaver {
-  /** The root graph's checkpoint, as last read or written. */
-  head: Checkpoint | undefined;
-  /** By interrupt id. */
-  readonly sites = new Map<string | undefined, Site>();
-  readonly #heads = new Map<string, string>();
-  /** The namespaces in use since the root's last checkpoint. The subgraphs of earlier steps are over. */
-  readonly #active = new Set<string>();
-  readonly #writing = new Set<Promise<unknown>>();
+  readonly progress = new Progress();
+  readonly #inFlight = new Set<Promise<unknown>>();
   readonly #saver: BaseCheckpointSaver;
   readonly #options: TurnSaverOptions;
 
@@ -45,49 +37,60 @@ export class TurnSaver extends BaseCheckpointSaver {
     this.#options = options;
   }
 
-  /** Where the next run is to go on. */
-  position(): Position {
-    const heads = [...this.#heads].filter(([namespace]) => this.#active.has(namespace));
-    return { leg: randomId(), heads: Object.fromEntries(heads) };
+  get isBusy(): boolean {
+    return this.#inFlight.size > 0;
   }
 
   /** The checkpoint that an earlier run from the same position got to. */
   async reached(namespace: string): Promise<string | undefined> {
     const { key, from, recover } = this.#options;
     if (!recover) return undefined;
-    return (await writtenSince(this.#saver, at(key, namespace), from, 1))[0]?.checkpoint.id;
+    return (await stamped(this.#saver, at(key, namespace), { leg: from.leg }, 1))[0]?.checkpoint.id;
   }
 
   /** LangGraph gives up at the first write that fails, while another may hold a finished node's result. */
   async settled(): Promise<void> {
-    await Promise.allSettled(this.#writing);
+    await Promise.allSettled(this.#inFlight);
   }
 
-  async getTuple(config: RunnableConfig): Promise<CheckpointTuple | undefined> {
-    const tuple = config.configurable?.checkpoint_id
-      ? await this.#saver.getTuple(config)
-      : await this.#getHead(namespaceOf(config));
-    // Nodes start when this returns, and the process may have been frozen since the read.
-    await this.#options.confirm();
-    return tuple;
+  getTuple(config: RunnableConfig): Promise<CheckpointTuple | undefined> {
+    return this.#track(async () => {
+      const tuple = config.configurable?.checkpoint_id
+        ? await this.#saver.getTuple(config)
+        : await this.#getHead(namespaceOf(config));
+      if (tuple) this.progress.read(tuple, this.#options.turnId);
+      // Nodes start when this returns, and the process may have been frozen since the read.
+      await this.#options.confirm();
+      return tuple;
+    });
   }
 
-  async put(...[config, checkpoint, metadata, versions]: Args<"put">): Promise<RunnableConfig> {
-    const stamped = { ...metadata, leg: this.#options.from.leg };
-    const saved = await this.#write(() => this.#saver.put(config, checkpoint, stamped, versions));
-    if (namespaceOf(config) === ROOT) this.#active.clear();
-    this.#noteHead(namespaceOf(config), checkpoint);
-    await this.#options.confirm();
-    return saved;
+  put(...[config, checkpoint, metadata, versions]: Args<"put">): Promise<RunnableConfig> {
+    const { from, turnId } = this.#options;
+    this.progress.saving(checkpoint);
+    const stamp: Stamp = { leg: from.leg, turn: turnId, structured: this.progress.madeStructuredResponse };
+    return this.#track(async () => {
+      const saved = await this.#persist(() =>
+        this.#saver.put(config, checkpoint, { ...metadata, ...stamp }, versions),
+      );
+      this.progress.saved(namespaceOf(config), checkpoint);
+      await this.#options.confirm();
+      return saved;
+    });
   }
 
   putWrites(...args: Args<"putWrites">): Promise<void> {
-    this.#noteSites(...args);
-    return this.#write(() => this.#saver.putWrites(...args));
+    const [config, writes, taskId] = args;
+    this.progress.taskWrote(config, taskId, writes);
+    return this.#track(() => this.#persist(() => this.#saver.putWrites(...args)));
   }
 
-  list(...args: Args<"list">): AsyncGenerator<CheckpointTuple> {
-    return this.#saver.list(...args);
+  async *list(...[config, options]: Args<"list">): AsyncGenerator<CheckpointTuple> {
+    const namespace = namespaceOf(config);
+    if (!options?.before || !spansTurns(namespace)) return yield* this.#saver.list(config, options);
+    // In a fork, LangGraph asks in this way where a subgraph stands.
+    const head = await this.getTuple(at(this.#options.key, namespace));
+    if (head) yield head;
   }
 
   deleteThread(threadId: string): Promise<void> {
@@ -106,35 +109,35 @@ export class TurnSaver extends BaseCheckpointSaver {
 
   async #getHead(namespace: string): Promise<CheckpointTuple | undefined> {
     const { key, from } = this.#options;
-    const id = this.#heads.get(namespace) ?? (await this.reached(namespace)) ?? from.heads[namespace];
+    const id = this.progress.heads.get(namespace) ?? (await this.reached(namespace)) ?? from.heads[namespace];
     if (id === null) return undefined;
-    const tuple = await this.#saver.getTuple(at(key, namespace, id));
+    const tuple =
+      id === undefined && spansTurns(namespace)
+        ? await this.#lastOnBranch(namespace)
+        : await this.#saver.getTuple(at(key, namespace, id));
     // A graph's own checkpointer has been emptied. LangGraph would resume nothing, and raise nothing.
     if (id && !tuple) throw stateConflict();
-    if (tuple) this.#noteHead(namespace, tuple.checkpoint);
+    if (tuple) this.progress.standsAt(namespace, tuple.checkpoint);
     return tuple;
   }
 
-  #noteHead(namespace: string, checkpoint: Checkpoint): void {
-    this.#heads.set(namespace, checkpoint.id);
-    this.#active.add(namespace);
-    if (namespace === ROOT) this.head = checkpoint;
-  }
-
-  #noteSites(...[config, writes, taskId]: Args<"putWrites">): void {
-    const written = (name: string): unknown[] =>
-      [writes.find(([channel]) => channel === name)?.[1] ?? []].flat();
-    for (const { id } of written(INTERRUPT) as Interrupt[]) {
-      // The tasks around the one that asked write the same interrupt after it.
-      if (this.sites.has(id)) continue;
-      this.sites.set(id, { namespace: namespaceOf(config), taskId, answers: written(RESUME).length });
+  /** The newest checkpoint may be from a turn that failed, was dropped or has been edited away. */
+  async #lastOnBranch(namespace: string): Promise<CheckpointTuple | undefined> {
+    const { key, turnId, earlierTurnIds } = this.#options;
+    const turns = [...earlierTurnIds, turnId].reverse();
+    const newest = await this.#saver.getTuple(at(key, namespace));
+    if (!newest || turns.includes(stampOf(newest).turn)) return newest;
+    for (const turn of turns) {
+      const [tuple] = await stamped(this.#saver, at(key, namespace), { turn }, 1);
+      if (tuple) return tuple;
     }
+    return undefined;
   }
 
-  #write<Result>(write: () => Promise<Result>): Promise<Result> {
-    const writing = this.#persist(write).finally(() => this.#writing.delete(writing));
-    this.#writing.add(writing);
-    return writing;
+  #track<Result>(work: () => Promise<Result>): Promise<Result> {
+    const working = work().finally(() => this.#inFlight.delete(working));
+    this.#inFlight.add(working);
+    return working;
   }
 
   /** A node whose result is not stored runs again, so a short outage is waited out. */
@@ -151,8 +154,4 @@ export class TurnSaver extends BaseCheckpointSaver {
       await sleep(pauseMs);
     }
   }
-}
-
-function namespaceOf(config: RunnableConfig): string {
-  return config.configurable?.checkpoint_ns ?? ROOT;
 }

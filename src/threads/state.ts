@@ -38,6 +38,8 @@ export interface TurnEnd {
 
 export interface ClosedTurn extends Exchange {
   end: TurnEnd;
+  /** The run that started it, unless it was dropped. */
+  runId?: string;
   /** Calls that the client has yet to give results for. */
   clientCalls: string[];
   /** Results for the graph's own calls, if the turn was dropped while they were open. */

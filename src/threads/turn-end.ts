@@ -5,7 +5,7 @@ import { isObject } from "../core/json.ts";
 import { lastAnswerId, messagesIn } from "../graph/answer.ts";
 import { compiledOf, type Runnable, withCheckpointer } from "../graph/compiled.ts";
 import { INPUT_ID_PREFIX } from "../graph/messages.ts";
-import { at, type Position, ROOT, writtenSince } from "./position.ts";
+import { at, type Position, ROOT, stamped } from "./position.ts";
 import type { ClosedTurn, TurnEnd } from "./state.ts";
 
 type Closer = ClosedTurn["closers"][number];
@@ -25,7 +25,7 @@ export async function unfinishedEnd(
   key: string,
   pause: Position,
 ): Promise<Pick<ClosedTurn, "end" | "closers"> | undefined> {
-  const [reached] = await writtenSince(saver, at(key, ROOT), pause, 1);
+  const [reached] = await stamped(saver, at(key, ROOT), { leg: pause.leg }, 1);
   const tuple = reached ?? (await saver.getTuple(at(key, ROOT, pause.heads[ROOT])));
   if (!tuple) return undefined;
   // Named by its id, a checkpoint's state leaves out the finished tasks that new input will discard.

@@ -1,4 +1,4 @@
-import { AIMessage } from "@langchain/core/messages";
+import { AIMessage, RemoveMessage } from "@langchain/core/messages";
 import { Annotation, MessagesAnnotation, START, StateGraph } from "@langchain/langgraph";
 import { createAgent, summarizationMiddleware } from "langchain";
 import { describe, expect, test } from "vitest";
@@ -238,6 +238,14 @@ test("an earlier turn's structured response is not this turn's answer", async ()
   const texts = [];
   for (const text of ["json", "plain", "json"]) texts.push((await client.say(text)).text);
   expect(texts).toEqual(['{"a":1}', "words", '{"a":1}']);
+});
+
+test("an older answer that a removal uncovers is not this turn's", async () => {
+  const undo = (messages) => ({ messages: messages.slice(-3).map(({ id }) => new RemoveMessage({ id })) });
+  const reply = ({ messages }) => (messages.at(-1).text === "undo" ? undo(messages) : say("An answer."));
+  const { client } = serve(store, { graph: sequence({ reply }) });
+  for (const text of ["one", "two"]) await client.say(text);
+  expect((await client.say("undo")).status).toBe(500);
 });
 
 test("a turn without an answer is an error, not the last turn's answer", async () => {

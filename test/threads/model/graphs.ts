@@ -38,10 +38,18 @@ function chain(nodes) {
 const ending = { act: node("act"), report: node("report") };
 const nested = chain({ count: node("count"), b: node("b", "b"), use: node("use") }).compile();
 
+const other = chain({ c: node("c", "c"), spend: node("spend") }).compile();
+
+async function together(state) {
+  const results = await Promise.all([nested, other].map((subgraph) => subgraph.invoke(state)));
+  return { choices: Object.assign({}, ...results.map(({ choices }) => choices)) };
+}
+
 export const GRAPHS = {
   single: chain({ draft, a: node("a", "a"), ...ending }).compile(),
   twice: chain({ draft, a: node("a", "a", "again"), ...ending }).compile(),
   nested: chain({ draft, nested, ...ending }).compile(),
+  together: chain({ draft, together, ...ending }).compile(),
   parallel: chain({ draft, a: node("a", "a") })
     .addNode("nested", nested)
     .addEdge("draft", "nested")
