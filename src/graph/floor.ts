@@ -22,9 +22,19 @@ export class Floor {
   readonly #emit: Emit;
   readonly #line: Speaker[] = [];
   #paragraphIsOpen = false;
+  #isOpen = false;
 
   constructor(emit: Emit) {
     this.#emit = emit;
+  }
+
+  open(): void {
+    this.#isOpen = true;
+  }
+
+  /** A node that outlives its run must not write into the end of the reply, nor count as having done so. */
+  close(): void {
+    this.#isOpen = false;
   }
 
   say(speaker: Speaker, event: RunEvent): Promise<void> | undefined {
@@ -43,6 +53,11 @@ export class Floor {
     return speaker ? this.say(speaker, event) : this.#send(event);
   }
 
+  /** Sends what is no part of the run's output, out of turn. */
+  aside(event: RunEvent): Promise<void> | undefined {
+    return this.#isOpen ? this.#emit(event) : undefined;
+  }
+
   finish(speaker: Speaker): void {
     speaker.state = "finished";
     while (this.#line[0]?.state === "finished") {
@@ -59,7 +74,7 @@ export class Floor {
   }
 
   #send(event: RunEvent): Promise<void> | undefined {
-    if (event.type === "break" && !this.#paragraphIsOpen) return undefined;
+    if (!this.#isOpen || (event.type === "break" && !this.#paragraphIsOpen)) return undefined;
     if (event.type === "text" || event.type === "break") this.#paragraphIsOpen = event.type === "text";
     if (event.type !== "client") appendJoined(this.streamed, event);
     return this.#emit(event);

@@ -5,6 +5,7 @@ import type { Usage } from "../core/events.ts";
 import type { JsonObject } from "../core/json.ts";
 import { joinPieces, piecesOf } from "./content.ts";
 import type { CallStart } from "./middleware.ts";
+import type { Stragglers } from "./stragglers.ts";
 import type { TokenTap } from "./token-tap.ts";
 import { ToolWatch } from "./tool-watch.ts";
 import { UsageMeter } from "./usage.ts";
@@ -21,19 +22,19 @@ export class RunObserver extends BaseCallbackHandler {
   readonly tools = new ToolWatch();
   /** The reasoning of calls that may not stream. */
   readonly privateReasoning = new Set<string>();
-  /** The chains that have not ended, and whether each is a node's run. */
-  readonly openChains = new Map<string, boolean>();
   readonly #privateCalls = new Set<string>();
   readonly #meter: UsageMeter;
   readonly #tap: TokenTap | undefined;
+  readonly #stragglers: Stragglers | undefined;
 
   /** It adds what the models report to `usage`. */
-  constructor(usage: Usage, tap: TokenTap | undefined, mayPause: boolean) {
+  constructor(usage: Usage, tap: TokenTap | undefined, stragglers: Stragglers | undefined) {
     super();
     this.#meter = new UsageMeter(usage);
     this.#tap = tap;
+    this.#stragglers = stragglers;
     this.lc_prefer_streaming = tap !== undefined;
-    this.ignoreChain = tap === undefined && !mayPause;
+    this.ignoreChain = !tap && !stragglers;
   }
 
   // LangChain's declaration puts `parentRunId` last, but its callback manager passes it fourth.
@@ -42,38 +43,38 @@ export class RunObserver extends BaseCallbackHandler {
     input: unknown,
     runId: string,
     parentRunId?: string,
-    tags: string[] = [],
+    tags?: string[],
     metadata?: JsonObject,
   ): void {
-    this.openChains.set(
-      runId,
-      tags.some((tag) => tag.startsWith("graph:step:")),
-    );
+    this.#stragglers?.start(runId, parentRunId, tags);
     this.#tap?.startChain(runId, parentRunId, metadata, input);
   }
 
   override handleChainEnd(_output: unknown, runId: string): void {
-    this.openChains.delete(runId);
+    this.#stragglers?.end(runId);
     this.#tap?.endChain(runId, false);
   }
 
-  override handleChainError(_error: unknown, runId: string): void {
-    this.openChains.delete(runId);
+  override handleChainError(error: unknown, runId: string): void {
+    this.#stragglers?.end(runId, error);
     this.#tap?.endChain(runId, true);
   }
 
   override handleToolStart(_tool: unknown, _input: string, runId: string, parentRunId?: string): void {
     this.tools.start(runId);
+    this.#stragglers?.start(runId, parentRunId);
     this.#tap?.startTool(runId, parentRunId);
   }
 
   override handleToolEnd(_output: unknown, runId: string): void {
     this.tools.end(runId);
+    this.#stragglers?.end(runId);
     this.#tap?.endTool(runId);
   }
 
   override handleToolError(error: unknown, runId: string): void {
     this.tools.end(runId, error);
+    this.#stragglers?.end(runId, error);
     this.#tap?.endTool(runId);
   }
 

@@ -5,7 +5,7 @@ import type { Message } from "../core/conversation.ts";
 import type { Answer, Emit, Outcome, Run, Usage } from "../core/events.ts";
 import { randomId } from "../core/ids.ts";
 import { type GraphRequest, METADATA, wantsJson } from "../core/request.ts";
-import { sleep, unixNow } from "../core/time.ts";
+import { unixNow } from "../core/time.ts";
 import { checkStreamedCalls, type Earlier, finalOf, messagesIn, readAnswer } from "./answer.ts";
 import { citationsOf } from "./citations.ts";
 import { type CitationFields, isGraphEvent } from "./client-events.ts";
@@ -16,6 +16,7 @@ import { toLangChain } from "./messages.ts";
 import { RunObserver } from "./observer.ts";
 import { checkRequest, resolveContext, resolveGraph } from "./prepare.ts";
 import type { Model } from "./registry.ts";
+import { Stragglers } from "./stragglers.ts";
 import { TokenTap } from "./token-tap.ts";
 import { lacksCheckpointer, pausedWithoutFeature } from "./tool-watch.ts";
 
@@ -29,7 +30,12 @@ export interface RunSetup {
   usage: Usage;
 }
 
-const STRAGGLER_CHECK_MS = 5;
+/** The thread that a graph is invoked on. */
+export interface OnThread {
+  configurable: Record<string, string>;
+  /** Whether a checkpoint is being read or written. */
+  isSaving?(): boolean;
+}
 
 const NO_TOOLS: ReadonlySet<string> = new Set();
 
@@ -48,7 +54,7 @@ export async function prepareRun(setup: RunSetup, messages: Message[]): Promise<
       // A graph's own checkpointer is set aside: it would keep every run, and could share one's state.
       const { output } = needsThread(graph)
         ? await withCheckpointer(graph, new MemorySaver(), (copy) =>
-            run.invoke(copy, input, { thread_id: randomId() }),
+            run.invoke(copy, input, { configurable: { thread_id: randomId() } }),
           )
         : await run.invoke(graph, input);
       return run.outcome(await run.answer(output, { input: messagesIn(input) }));
@@ -66,43 +72,40 @@ export async function inputFor({ model, request }: RunSetup, messages: Message[]
 export class GraphRun {
   readonly #setup: RunSetup;
   readonly #context: unknown;
-  readonly #emit: Emit | undefined;
   readonly #declared: ReadonlySet<string>;
   readonly #floor: Floor | undefined;
   readonly #tap: TokenTap | undefined;
+  readonly #stragglers: Stragglers | undefined;
   readonly #observer: RunObserver;
   readonly #citations: CitationFields[] = [];
-  #isRunning = false;
 
   constructor(setup: RunSetup, context: unknown, emit: Emit | undefined) {
     const { model, request } = setup;
     this.#setup = setup;
     this.#context = context;
-    // A node that outlives its run must not write into the end of the reply.
-    this.#emit = emit && ((event) => (this.#isRunning ? emit(event) : undefined));
     this.#declared =
       request.tools.length > 0 ? new Set(request.tools.map((tool) => tool.function.name)) : NO_TOOLS;
 
     const nodes = model.definition.streamableNodeNames;
-    this.#floor = this.#emit && new Floor(this.#emit);
+    this.#floor = emit && new Floor(emit);
     if (this.#floor && nodes?.length) {
       const streamedTools = model.features.includes("client_tools") ? this.#declared : NO_TOOLS;
       this.#tap = new TokenTap(this.#floor, nodes, { streamedTools, jsonOnly: wantsJson(request) });
     }
-    this.#observer = new RunObserver(setup.usage, this.#tap, model.features.includes("interrupts"));
+    if (model.features.includes("interrupts")) this.#stragglers = new Stragglers();
+    this.#observer = new RunObserver(setup.usage, this.#tap, this.#stragglers);
   }
 
-  /** `thread` holds a thread's `configurable` values. */
   async invoke(
     graph: Runnable,
     input: unknown,
-    thread?: Record<string, string | undefined>,
+    thread?: OnThread,
   ): Promise<{ output: unknown; interrupts: Interrupt[] }> {
     const { model, request } = this.#setup;
     request.signal.throwIfAborted();
-    this.#isRunning = true;
+    this.#floor?.open();
     try {
-      const output = await graph.invoke(input, this.#config(thread));
+      const output = await this.#runToEnd(graph, input, thread);
       const interrupts = isInterrupted(output) ? output.__interrupt__ : undefined;
       if (interrupts) {
         if (!model.features.includes("interrupts")) throw pausedWithoutFeature();
@@ -117,19 +120,7 @@ export class GraphRun {
       if (request.signal.aborted) throw request.signal.reason;
       throw [...causes(error)].some(lacksCheckpointer) ? pausedWithoutFeature() : error;
     } finally {
-      this.#isRunning = false;
-    }
-  }
-
-  /**
-   * Under `Promise.all`, one subgraph's interrupt ends the run while another goes on, perhaps with an
-   * approved action. A stream that a node has left never ends, so this waits only while work is seen.
-   */
-  async stragglers(isSaving: () => boolean): Promise<void> {
-    const { openChains } = this.#observer;
-    while (openChains.size > 0) {
-      await sleep(STRAGGLER_CHECK_MS, this.#setup.request.signal);
-      if (!isSaving() && ![...openChains.values()].includes(true)) return;
+      this.#floor?.close();
     }
   }
 
@@ -151,6 +142,14 @@ export class GraphRun {
 
   outcome(answer: Answer): Outcome {
     return { streamed: this.#floor?.streamed ?? [], answer, usage: this.#setup.usage, finishedAt: unixNow() };
+  }
+
+  async #runToEnd(graph: Runnable, input: unknown, thread: OnThread | undefined): Promise<unknown> {
+    try {
+      return await graph.invoke(input, this.#config(thread?.configurable));
+    } finally {
+      if (thread?.isSaving) await this.#stragglers?.settle(thread.isSaving, this.#setup.request.signal);
+    }
   }
 
   #config(thread: object | undefined): object {
@@ -186,6 +185,6 @@ export class GraphRun {
     }
     if (!model.definition.statusAsReasoning || type !== "status") return undefined;
     const { description, hidden } = data as { description: string; hidden: boolean };
-    return hidden ? undefined : this.#emit?.({ type: "reasoning", text: `${description}\n\n` });
+    return hidden ? undefined : this.#floor?.aside({ type: "reasoning", text: `${description}\n\n` });
   };
 }

@@ -66,10 +66,10 @@ export class TokenTap {
   endChain(runId: string, failed: boolean): void {
     const scope = this.#scopes.get(runId);
     this.#scopes.delete(runId);
-    if (scope?.runId !== runId) return;
     // A node that breaks out of a stream never ends that call.
-    for (const callId of scope.callIds) this.#take(callId)?.end(undefined);
-    if (failed && scope.streams) this.#floor.breakParagraph();
+    if (scope?.runId === runId) for (const callId of scope.callIds) this.#take(callId)?.end(undefined);
+    // A retry or a fallback may follow, of the node or of a chain in it.
+    if (failed && scope?.streams) this.#floor.breakParagraph();
   }
 
   startTool(runId: string, parentRunId: string | undefined): void {

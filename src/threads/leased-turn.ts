@@ -76,7 +76,7 @@ export class LeasedTurn implements Run {
 
   /** The record already says all that the next request needs to know. */
   readonly #fail = async (error: unknown): Promise<never> => {
-    await this.#saver.settled();
+    await this.#saver.close();
     await this.#claimed.lease.abandon();
     throw error;
   };
@@ -105,12 +105,8 @@ export class LeasedTurn implements Run {
     const { work, lease, thread } = this.#claimed;
     keepStructuredResponse(graph, thread.open.runId);
     const invoke = async (input: unknown, fork?: string): Promise<Stop> => {
-      const { output, interrupts } = await run.invoke(
-        graph,
-        input,
-        at(lease.key, undefined, fork).configurable,
-      );
-      if (interrupts.length > 0) await run.stragglers(() => this.#saver.isBusy);
+      const onThread = { ...at(lease.key, undefined, fork), isSaving: () => this.#saver.isBusy };
+      const { output, interrupts } = await run.invoke(graph, input, onThread);
       return { output, questions: toQuestions(interrupts, this.#saver.progress.sites) };
     };
     if (work.kind === "resume") return resume(work, invoke);
@@ -169,6 +165,7 @@ export class LeasedTurn implements Run {
       const ttlMs = lifetime(records.retention.replaysMs);
       put.push({ key: replyKey(lease.key, runId), value: encode(result.outcome), group: lease.key, ttlMs });
     }
+    await this.#saver.close();
     await this.#saveMirror(thread);
     await lease.release({ put });
   }

@@ -52,16 +52,20 @@ export async function reopen(
   return true;
 }
 
-function wasActedOn(site: Site, remains: Remains): boolean {
-  const { namespace, taskId } = site;
-  const { heads, since } = remains;
+function wasActedOn({ namespace, taskId }: Site, { heads, since, pause }: Remains): boolean {
+  const writes = [...heads.values()].flatMap(({ pendingWrites = [] }) => pendingWrites);
   // A namespace names the tasks that it is nested in.
-  const finished = [...heads.values()].flatMap(({ pendingWrites = [] }) => pendingWrites.filter(isResult));
-  if (finished.some(([outerTask]) => namespace.includes(outerTask))) return true;
+  if (writes.filter(isResult).some(([outerTask]) => namespace.includes(outerTask))) return true;
+  if (hasReturnedSince(pause, writes)) return true;
 
   const tuple = heads.get(namespace) as CheckpointTuple;
   const results = resultsOf(tuple, taskId);
-  if (results.length === 0) return passedAnswerOn(site, remains);
+  if (results.length === 0) {
+    // A subgraph that it has started since would go on with the old answer.
+    return since
+      .map(({ config }) => namespaceOf(config))
+      .some((inner) => inner.includes(taskId) || spansTurns(inner));
+  }
 
   // The asking task has finished, so its whole step would be redone. It must have done nothing but ask.
   const ranTool = results
@@ -75,13 +79,8 @@ function wasActedOn(site: Site, remains: Remains): boolean {
   return ranTool || ranSubgraph || hasSiblings || wentOn;
 }
 
-/** Whether a task that has not finished went on to a subgraph or a task. Those would keep the old answer's work. */
-function passedAnswerOn({ namespace, taskId }: Site, { heads, since, pause }: Remains): boolean {
-  const inner = since.map(({ config }) => namespaceOf(config));
-  if (inner.some((name) => name.includes(taskId) || spansTurns(name))) return true;
-
-  const writes = heads.get(namespace)?.pendingWrites ?? [];
-  // A task that took an answer of its own finished on that one.
+/** Whether a task of the functional API has finished since the pause, unless on an answer of its own. */
+function hasReturnedSince(pause: Position, writes: NonNullable<CheckpointTuple["pendingWrites"]>): boolean {
   const answered = writes.filter(([, channel]) => channel === RESUME).map(([task]) => task);
   const unrelated = new Set([...(pause.returned ?? []), ...answered]);
   return writes.some(([task, channel]) => channel === RETURN && !unrelated.has(task));

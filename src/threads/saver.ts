@@ -30,6 +30,7 @@ export class TurnSaver extends BaseCheckpointSaver {
   readonly #inFlight = new Set<Promise<unknown>>();
   readonly #saver: BaseCheckpointSaver;
   readonly #options: TurnSaverOptions;
+  #isClosed = false;
 
   constructor(saver: BaseCheckpointSaver, options: TurnSaverOptions) {
     super(saver.serde);
@@ -48,9 +49,13 @@ export class TurnSaver extends BaseCheckpointSaver {
     return (await stamped(this.#saver, at(key, namespace), { leg: from.leg }, 1))[0]?.checkpoint.id;
   }
 
-  /** LangGraph gives up at the first write that fails, while another may hold a finished node's result. */
-  async settled(): Promise<void> {
+  /**
+   * Ends the run's use of the store. LangGraph gives up at the first write that fails, while another may
+   * hold a finished node's result, so this waits for those that were sent.
+   */
+  async close(): Promise<void> {
     await Promise.allSettled(this.#inFlight);
+    this.#isClosed = true;
   }
 
   getTuple(config: RunnableConfig): Promise<CheckpointTuple | undefined> {
@@ -137,7 +142,8 @@ export class TurnSaver extends BaseCheckpointSaver {
   #track<Result>(work: () => Promise<Result>): Promise<Result> {
     const working = work().finally(() => this.#inFlight.delete(working));
     this.#inFlight.add(working);
-    return working;
+    // Only a subgraph that was left running can be refused now. An error would go unhandled, and end the process.
+    return working.catch((error) => (this.#isClosed ? new Promise<never>(() => {}) : Promise.reject(error)));
   }
 
   /** A node whose result is not stored runs again, so a short outage is waited out. */

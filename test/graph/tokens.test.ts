@@ -289,3 +289,32 @@ describe.each(STREAMED)("$name", ({ answer, ask, send }) => {
     });
   });
 });
+
+test.each(STREAMED)(
+  "$name sends the answer of a race whose loser streams on past the run",
+  async ({ answer }) => {
+    const [started, over, lost] = [gate(), gate(), gate()];
+    const slow = sequence({
+      write: callModel(new ScriptedModel(["slow ", started.open, over.wait, "more"])),
+    });
+    const fast = sequence({ write: callModel(new ScriptedModel([started.wait, "fast"])) });
+    const race = (state) => Promise.race([slow.invoke(state).finally(lost.open), fast.invoke(state)]);
+    async function outputToText({ messages }) {
+      over.open();
+      await lost.wait();
+      return messages.at(-1).text;
+    }
+    const reply = await answer({ graph: sequence({ race }), streamableNodeNames: "all", outputToText });
+    expect(reply.text).toBe("slow \n\nfast");
+  },
+);
+
+test.each(STREAMED)(
+  "$name starts a paragraph for a fallback after a parser has failed",
+  async ({ answer }) => {
+    const refuse = () => Promise.reject(new Error("It does not parse."));
+    const chain = new ScriptedModel(["bad"]).pipe(refuse).withFallbacks([new ScriptedModel(["good"])]);
+    const reply = await answer({ graph: sequence({ write: callModel(chain) }), streamableNodeNames: "all" });
+    expect(reply.text).toBe("bad\n\ngood");
+  },
+);

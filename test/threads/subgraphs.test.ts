@@ -10,35 +10,94 @@ import {
 } from "@langchain/langgraph";
 import { describe, expect, test } from "vitest";
 import { say, sequence } from "../support/graphs.ts";
+import { gate } from "../support/scripted-model.ts";
 import { user } from "../support/thread-client.ts";
 import { CONFLICT, failOnce, serve, sharedStore } from "./helpers.ts";
 
 const store = sharedStore();
 
 describe("subgraphs that one node runs side by side", () => {
-  test("each act once, though the other's question ends the run first", async () => {
+  /** Runs `a` and `b`, each of which asks and then pays. `beside` is what else the node waits for. */
+  function paying(beforePaying, beside = () => {}) {
     const paid = [];
-    const payer = sequence({
-      ask: ({ messages }) => void interrupt(messages[0].text),
-      pay: ({ messages }) => void paid.push(messages[0].text),
-      confirm: () => sleep(20),
-    });
+    async function pay({ messages }) {
+      await beforePaying();
+      paid.push(messages[0].text);
+      await sleep(100);
+    }
+    const payer = new StateGraph(MessagesAnnotation)
+      .addNode("ask", ({ messages }) => void interrupt(messages[0].text))
+      .addNode("pay", pay, { retryPolicy: { initialInterval: 100, jitter: false, logWarning: false } })
+      .addEdge(START, "ask")
+      .addEdge("ask", "pay")
+      .compile();
     async function both() {
-      await Promise.all(["a", "b"].map((payee) => payer.invoke({ messages: [payee] })));
+      await Promise.all([...["a", "b"].map((payee) => payer.invoke({ messages: [payee] })), beside(paid)]);
       return say("done");
     }
-    const { client } = serve(store, { graph: sequence({ both }) });
+    return { paid, client: serve(store, { graph: sequence({ both }) }).client };
+  }
+
+  test.each([
+    ["acts", () => () => {}],
+    ["waits to retry", failOnce],
+  ])("each act once, though one's question ends the run while the other %s", async (_, beforePaying) => {
+    const { client, paid } = paying(beforePaying());
     let reply = await client.say("go");
-    for (const _ of [1, 2]) reply = await client.answer(reply, true);
+    reply = await client.answer(reply, true);
+    expect(paid).toHaveLength(1);
+    reply = await client.answer(reply, true);
     expect([reply.text, paid.toSorted()]).toEqual(["done", ["a", "b"]]);
+  });
+
+  test("each act once, though their node fails meanwhile", async () => {
+    const acting = gate();
+    let isArmed = false;
+    const { client, paid } = paying(
+      () => paid.length === 1 && acting.open(),
+      () => isArmed && acting.wait().then(() => Promise.reject(new Error("It broke."))),
+    );
+    const second = await client.answer(await client.say("go"), true);
+    isArmed = true;
+    expect((await client.answer(second, true)).status).toBe(500);
+    isArmed = false;
+    expect([(await client.answer(second, true)).text, paid.toSorted()]).toEqual(["done", ["a", "b"]]);
+  });
+
+  test.each([
+    ["given up on", (running, started) => Promise.race([running, started])],
+    ["never awaited", () => {}],
+  ])("hold up no reply if a finished node has %s them", async (_, wait) => {
+    const stuck = gate();
+    const endless = sequence({ wait: stuck.wait });
+    const leave = async () => void (await wait(endless.invoke({ messages: [] }), stuck.reached));
+    const { client } = serve(store, {
+      graph: sequence({ leave, ask: () => say(interrupt("Sure?")), last: leave }),
+    });
+    expect((await client.answer(await client.say("go"), "yes")).text).toBe("yes");
+  });
+
+  test("stop at their next checkpoint once the turn is over, with no unhandled error", async () => {
+    const [stuck, ran] = [gate(), []];
+    const left = sequence({ wait: stuck.wait, late: () => void ran.push("late") });
+    const leave = () => {
+      left.invoke({ messages: [] });
+      return stuck.reached.then(() => say("done"));
+    };
+    const { client } = serve(store, { graph: sequence({ leave }) });
+    expect((await client.say("go")).text).toBe("done");
+    stuck.open();
+    await sleep(100);
+    expect(ran).toEqual([]);
   });
 
   test("do not hold up a pause with a stream that the node has left", async () => {
     const inner = sequence({ one: () => say("1"), two: () => say("2") });
     async function peek() {
       for await (const _ of await inner.stream({ messages: [] })) break;
+      return say(interrupt("Sure?"));
     }
-    const { client } = serve(store, { graph: sequence({ peek, ask: () => say(interrupt("Sure?")) }) });
+    const { client } = serve(store, { graph: sequence({ peek }) });
     expect((await client.answer(await client.say("go"), "yes")).text).toBe("yes");
   });
 });
@@ -53,6 +112,16 @@ describe("another answer after a failed resume", () => {
         if (act) await task("act", act)(answer);
         await task("last", last)();
         return say(answer);
+      }),
+    "task around the asker": ({ before, act, last }) =>
+      sequence({
+        async flow() {
+          await task("before", before)();
+          const { messages } = await sequence({ ask: () => say(interrupt("Pay?")) }).invoke({ messages: [] });
+          if (act) await task("act", act)(messages[0].text);
+          await last();
+          return say(messages[0].text);
+        },
       }),
     subgraph: ({ before, act, last }) =>
       sequence({
