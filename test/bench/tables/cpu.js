@@ -103,7 +103,7 @@ function toLine({ label, targets }, results) {
   const verdicts = Object.entries(targets).map(([base, most]) => ({
     base,
     most,
-    ratio: median(ratios[base]),
+    ratio: Number(median(ratios[base]).toFixed(2)),
   }));
   return {
     Work: label,
