@@ -34,7 +34,7 @@ export async function startContestants(options, env) {
     const tooNew = packages
       .map(manifestOf)
       .find(({ engines }) => !semver.satisfies(process.version, engines.node));
-    if (tooNew) console.log(`${name} is left out: ${tooNew.name} needs Node ${tooNew.engines.node}.\n`);
+    if (tooNew) console.error(`${name} is left out: ${tooNew.name} needs Node ${tooNew.engines.node}.`);
     else
       servers[name] = {
         ...(await startNodeServer(module, options, { name, env: { ...env, ...settings } })),

@@ -142,15 +142,6 @@ export const rows = {
   settings: { label: "settings", size: 5, repeats: 60, job: asking(settings) },
   status: { label: "status events, each after a token", size: 50, repeats: 5, job: statusEvents },
   arguments: { label: "deltas of a tool's arguments", size: 100, repeats: 2, job: toolArguments },
-  thread: { label: "turns of a thread, for each turn", size: 10, repeats: 1, isPerUnit: true, job: thread },
-  chain: {
-    label: "turns of a stored chain, for each turn",
-    size: 10,
-    repeats: 1,
-    isPerUnit: true,
-    apis: ["Responses"],
-    job: chain,
-  },
   replay: {
     label: "tokens of a background stream, replayed",
     size: 500,
@@ -174,5 +165,15 @@ export const rows = {
     size: 100,
     repeats: 3,
     job: asking((tokens) => tokenWork({ tokens }, "openai")),
+  },
+  // Last, because a row that follows the threads in one process runs slower, and most at its larger size.
+  thread: { label: "turns of a thread, for each turn", size: 10, repeats: 1, isPerUnit: true, job: thread },
+  chain: {
+    label: "turns of a stored chain, for each turn",
+    size: 10,
+    repeats: 1,
+    isPerUnit: true,
+    apis: ["Responses"],
+    job: chain,
   },
 };
