@@ -1,7 +1,7 @@
 import type { BaseStore } from "@langchain/langgraph";
 import type { Feature } from "../core/model.ts";
 import { compiledOf, type Runnable } from "../graph/compiled.ts";
-import { checkDefinition, nodeNames } from "../graph/define.ts";
+import { defineGraph, nodeNames } from "../graph/define.ts";
 import { createRegistry, type Registry } from "../graph/registry.ts";
 import type { GraphDefinition } from "../graph/types.ts";
 import { loadGraph } from "./graph-export.ts";
@@ -30,14 +30,13 @@ export async function registryOfManifest(
     const { graph, sample } = await loadGraph(path, longTermStore);
     try {
       if (sample) nodes.set(id, nodeNames(sample));
-      const definition: GraphDefinition = {
+      const definition = defineGraph({
         graph: graph as unknown as GraphDefinition["graph"],
         description: description?.trim() || `The ${id} graph.`,
         streamableNodeNames: streamedNodes(id, nodes.get(id), stream),
         features: interrupts || textInterrupts ? [...feature, "interrupts"] : feature,
         textInterrupts,
-      };
-      checkDefinition(definition);
+      });
       definitions.push([id, definition]);
     } catch (error) {
       throw new UsageError(`Cannot serve "${id}". ${messageOf(error)}`);

@@ -1,14 +1,15 @@
+import { InFlight } from "../core/in-flight.ts";
+
 /** What the process must finish before it exits. */
 export class PendingWork {
-  readonly #pending = new Set<Promise<unknown>>();
+  readonly #pending = new InFlight();
 
   readonly add = (work: Promise<unknown>): void => {
-    const tracked = work.catch(console.error).finally(() => this.#pending.delete(tracked));
-    this.#pending.add(tracked);
+    void this.#pending.add(work.catch(console.error));
   };
 
   /** Waits for work that is added meanwhile too, as when a request starts a background run. */
   async finished(): Promise<void> {
-    while (this.#pending.size > 0) await Promise.all(this.#pending);
+    while (this.#pending.isBusy) await this.#pending.settled();
   }
 }

@@ -68,14 +68,7 @@ export async function planStart(
     user: request.user,
     asked: [],
   };
-  const work: Work = {
-    kind: "start",
-    from,
-    recover: takeover,
-    input,
-    fork,
-    requestDigest,
-  };
+  const work: Work = { kind: "start", from, recover: takeover, input, fork, requestDigest };
   return { thread: { ...thread, open }, work, request, settings };
 }
 

@@ -19,7 +19,9 @@ interface Remains {
   heads: Map<string, CheckpointTuple>;
   /** The checkpoints written since: with more than one, the graph has gone on. */
   since: CheckpointTuple[];
-  pause: Position;
+  /** The tasks that have a result in one of the heads. */
+  finishedTasks: string[];
+  hasTaskReturned: boolean;
 }
 
 /**
@@ -32,31 +34,34 @@ export async function reopen(
   pause: Position,
   sites: Site[],
 ): Promise<boolean> {
-  const remains: Remains = {
-    heads: new Map(),
-    since: await stamped(saver, at(key), { leg: pause.leg }),
-    pause,
-  };
+  const since = await stamped(saver, at(key), { leg: pause.leg });
+  const heads = new Map<string, CheckpointTuple>();
   for (const [namespace, id] of Object.entries(pause.heads)) {
     const tuple = await saver.getTuple(at(key, namespace, id));
     if (!tuple) return false;
-    remains.heads.set(namespace, tuple);
+    heads.set(namespace, tuple);
   }
+  const writes = [...heads.values()].flatMap(({ pendingWrites = [] }) => pendingWrites);
+  const remains: Remains = {
+    heads,
+    since,
+    finishedTasks: writes.filter(isResult).map(([task]) => task),
+    hasTaskReturned: hasReturnedSince(pause, writes),
+  };
   if (sites.some((site) => wasActedOn(site, remains))) return false;
 
   for (const site of sites) {
-    const tuple = remains.heads.get(site.namespace) as CheckpointTuple;
+    const tuple = heads.get(site.namespace) as CheckpointTuple;
     if (resultsOf(tuple, site.taskId).length === 0) await forgetAnswer(saver, tuple, site);
     else await copyCheckpoint(saver, tuple, at(key, site.namespace));
   }
   return true;
 }
 
-function wasActedOn({ namespace, taskId }: Site, { heads, since, pause }: Remains): boolean {
-  const writes = [...heads.values()].flatMap(({ pendingWrites = [] }) => pendingWrites);
+function wasActedOn({ namespace, taskId }: Site, remains: Remains): boolean {
+  const { heads, since, finishedTasks, hasTaskReturned } = remains;
   // A namespace names the tasks that it is nested in.
-  if (writes.filter(isResult).some(([outerTask]) => namespace.includes(outerTask))) return true;
-  if (hasReturnedSince(pause, writes)) return true;
+  if (hasTaskReturned || finishedTasks.some((outerTask) => namespace.includes(outerTask))) return true;
 
   const tuple = heads.get(namespace) as CheckpointTuple;
   const results = resultsOf(tuple, taskId);

@@ -1,6 +1,7 @@
 import type { RunnableConfig } from "@langchain/core/runnables";
 import { BaseCheckpointSaver, type CheckpointTuple } from "@langchain/langgraph";
 import { ApiError } from "../core/errors.ts";
+import { InFlight } from "../core/in-flight.ts";
 import { sleep } from "../core/time.ts";
 import { stateConflict } from "./conflicts.ts";
 import { at, namespaceOf, type Position, type Stamp, spansTurns, stamped, stampOf } from "./position.ts";
@@ -27,7 +28,7 @@ export interface TurnSaverOptions {
 /** The checkpointer that one run sees. It works only under the lease, and only on the turn's own branch. */
 export class TurnSaver extends BaseCheckpointSaver {
   readonly progress = new Progress();
-  readonly #inFlight = new Set<Promise<unknown>>();
+  readonly #inFlight = new InFlight();
   readonly #saver: BaseCheckpointSaver;
   readonly #options: TurnSaverOptions;
   #isClosed = false;
@@ -39,7 +40,7 @@ export class TurnSaver extends BaseCheckpointSaver {
   }
 
   get isBusy(): boolean {
-    return this.#inFlight.size > 0;
+    return this.#inFlight.isBusy;
   }
 
   /** The checkpoint that an earlier run from the same position got to. */
@@ -54,7 +55,7 @@ export class TurnSaver extends BaseCheckpointSaver {
    * hold a finished node's result, so this waits for those that were sent.
    */
   async close(): Promise<void> {
-    await Promise.allSettled(this.#inFlight);
+    await this.#inFlight.settled();
     this.#isClosed = true;
   }
 
@@ -140,8 +141,7 @@ export class TurnSaver extends BaseCheckpointSaver {
   }
 
   #track<Result>(work: () => Promise<Result>): Promise<Result> {
-    const working = work().finally(() => this.#inFlight.delete(working));
-    this.#inFlight.add(working);
+    const working = this.#inFlight.add(work());
     // Only a subgraph that was left running can be refused now. An error would go unhandled, and end the process.
     return working.catch((error) => (this.#isClosed ? new Promise<never>(() => {}) : Promise.reject(error)));
   }

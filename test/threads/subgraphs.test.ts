@@ -32,7 +32,7 @@ describe("subgraphs that one node runs side by side", () => {
       .addEdge("ask", "pay")
       .compile();
     async function both() {
-      await Promise.all([...["a", "b"].map((payee) => payer.invoke({ messages: [payee] })), beside(paid)]);
+      await Promise.all([...["a", "b"].map((payee) => payer.invoke({ messages: [payee] })), beside()]);
       return say("done");
     }
     return { paid, client: serve(store, { graph: sequence({ both }) }).client };

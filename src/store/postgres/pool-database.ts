@@ -1,4 +1,5 @@
 import type { Pool, PoolClient, QueryConfig } from "pg";
+import { InFlight } from "../../core/in-flight.ts";
 import type { Database, Statement } from "../sql/database.ts";
 
 export const CONNECT_TIMEOUT_MS = 5_000;
@@ -9,7 +10,7 @@ function ignore(): void {}
 /** Borrows a connection for one statement at a time, so runs cannot deadlock however small the pool is. */
 export class PoolDatabase implements Database {
   readonly #pool: Pool;
-  readonly #running = new Set<Promise<unknown>>();
+  readonly #running = new InFlight();
   #answers = 0;
 
   constructor(pool: Pool) {
@@ -19,22 +20,17 @@ export class PoolDatabase implements Database {
 
   async connect(): Promise<void> {
     // A busy pool is not waited for.
-    if (!this.#pool.totalCount) (await this.#track(this.#borrow())).release();
+    if (!this.#pool.totalCount) (await this.#running.add(this.#borrow())).release();
   }
 
   query<Row>(statement: Statement): Promise<Row[]> {
-    return this.#track(this.#run<Row>(statement));
+    return this.#running.add(this.#run<Row>(statement));
   }
 
   /** Lets waiting statements finish first, which an ending pool would never serve. */
   async end(): Promise<void> {
-    await Promise.allSettled(this.#running);
+    await this.#running.settled();
     await this.#pool.end();
-  }
-
-  #track<Result>(work: Promise<Result>): Promise<Result> {
-    this.#running.add(work);
-    return work.finally(() => this.#running.delete(work));
   }
 
   async #run<Row>({ timeoutMs = QUERY_TIMEOUT_MS, ...statement }: Statement): Promise<Row[]> {
