@@ -27,7 +27,7 @@ export type { MaintainOptions, MaintainResult } from "./housekeeping/maintain.ts
 export { type Auth, type Authenticator, apiKeys } from "./http/auth.ts";
 export type { Cors } from "./http/cors.ts";
 export { type WebhookOptions, webhook } from "./notifications/webhook.ts";
-export { configurableOf } from "./run/configurable.ts";
+export { configurableOf } from "./run/new-run.ts";
 export { memoryStore } from "./storage/drivers/memory/store.ts";
-export type { Retention } from "./storage/retention.ts";
+export type { Retention } from "./storage/records.ts";
 export type { Store } from "./storage/store.ts";

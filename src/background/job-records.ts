@@ -12,6 +12,7 @@ import {
   responseRecord,
 } from "../responses/responses.ts";
 import { decode, encode } from "../storage/records.ts";
+import type { NewRecord } from "../storage/store.ts";
 
 /** A background response that has not finished. */
 export interface FoundJob extends FoundResponse {
@@ -26,6 +27,20 @@ export interface JobRequest {
 
 export function isJob(found: FoundResponse | undefined): found is FoundJob {
   return found?.job !== undefined;
+}
+
+const MAX_DOUBLINGS = 5;
+
+/**
+ * A job's record expires early, which is how a job is found whose process died or whose message was lost. A job
+ * that only waits in a long queue looks the same, so each resending doubles the wait, to keep the copies few.
+ */
+export function jobRecord(
+  context: Context,
+  { response, job }: Pick<FoundJob, "response" | "job">,
+): NewRecord {
+  const takeOverAfterMs = context.leaseMs * 2 ** Math.min(job.resends, MAX_DOUBLINGS);
+  return { ...responseRecord(context, { response, job }), ttlMs: takeOverAfterMs };
 }
 
 /** The body is kept only until the run has ended. */
@@ -45,7 +60,7 @@ export async function storeJob(
       ...requestRecords(context, response, input),
       { key: bodyKey(context, response.id), value: encode(withoutCredentials(body)), group },
       // The response comes last, so that every later member of its group is a part of its log.
-      responseRecord(context, { response, job }),
+      jobRecord(context, { response, job }),
     ],
   });
 }

@@ -7,20 +7,15 @@ import { findModel } from "../graph/registry.ts";
 import type { ResponsesRequest } from "../openai/responses/decode.ts";
 import { newResponse, type ResponseResource, responseId } from "../openai/responses/resource.ts";
 import { keptInput, resolveInput } from "../responses/input.ts";
-import {
-  deleteResponse,
-  type FoundResponse,
-  findResponse,
-  readResponse,
-  responseRecord,
-} from "../responses/responses.ts";
+import { deleteResponse, type FoundResponse, findResponse, readResponse } from "../responses/responses.ts";
 import { reportRun } from "../run/finish.ts";
 import type { KeyClaim } from "../run/idempotency.ts";
-import { checkRun, newRun } from "../run/open.ts";
+import { newRun } from "../run/new-run.ts";
+import { checkRun } from "../run/open.ts";
 import { Lease } from "../storage/lease.ts";
 import { hasExpired } from "../storage/records.ts";
 import { claimOrReplay, WAIT } from "../storage/waiting.ts";
-import { type FoundJob, isJob, storeJob } from "./job-records.ts";
+import { type FoundJob, isJob, jobRecord, storeJob } from "./job-records.ts";
 import { endJob, workOn } from "./worker.ts";
 
 /** Answers a request to create a background response, which a retry may find to exist already. */
@@ -103,7 +98,7 @@ async function dispatch(context: Context, responseId: string, sentBody?: JsonObj
 export async function redispatch(context: Context, { record, response, job }: FoundJob): Promise<void> {
   if (context.service.background?.enqueue) {
     // Rewriting the record gives it a new lifetime, so that of many polls only one enqueues.
-    const resent = responseRecord(context, { response, job: { ...job, resends: job.resends + 1 } });
+    const resent = jobRecord(context, { response, job: { ...job, resends: job.resends + 1 } });
     const lease = await Lease.claim(context, resent, record);
     if (!lease) return;
     await lease.release();

@@ -1,7 +1,6 @@
 import type { Context } from "../context/context.ts";
+import { isDisconnect, sleep } from "../core/async.ts";
 import type { RunEvent } from "../core/events.ts";
-import { isDisconnect } from "../core/signals.ts";
-import { sleep } from "../core/time.ts";
 import type { EventStream } from "../http/event-stream.ts";
 import { errorBody } from "../openai/errors.ts";
 import { KEEP_ALIVE } from "../openai/frames.ts";

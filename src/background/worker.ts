@@ -12,13 +12,14 @@ import { type Finished, finishedChanges } from "../responses/finish.ts";
 import { resolveInput } from "../responses/input.ts";
 import { readResponse, responseRecord, traceOf } from "../responses/responses.ts";
 import { finishRun, stopEvent } from "../run/finish.ts";
-import { newRun, openRun } from "../run/open.ts";
+import { newRun } from "../run/new-run.ts";
+import { openRun } from "../run/open.ts";
 import { Lease } from "../storage/lease.ts";
 import { WAIT } from "../storage/waiting.ts";
 import { deleteThread } from "../threads/erase.ts";
 import { madeThreadId } from "../threads/keys.ts";
 import { LogWriter, readLog } from "./event-log.ts";
-import { bodyKey, type FoundJob, isJob, readJobRequest } from "./job-records.ts";
+import { bodyKey, type FoundJob, isJob, jobRecord, readJobRequest } from "./job-records.ts";
 
 const MAX_TAKEOVERS = 3;
 
@@ -59,7 +60,7 @@ export async function endJob(
   const context = caller.as({ principal: caller.principal, headers: caller.headers });
   // A cancel takes the lease from a live run, which notices at its next renewal.
   const options = { abort: context.abort, noticeMs: CANCEL_CHECK_MS, steal: found.job.cancelled };
-  const lease = await Lease.claim(context, responseRecord(context, found), found.record, options);
+  const lease = await Lease.claim(context, jobRecord(context, found), found.record, options);
   if (!lease) return undefined;
 
   let response: ResponseResource | undefined;

@@ -1,15 +1,15 @@
 import { awaitAllCallbacks } from "@langchain/core/callbacks/promises";
+import { follow } from "../core/async.ts";
 import { ApiError } from "../core/errors.ts";
-import type { Outcome } from "../core/events.ts";
 import { randomId } from "../core/ids.ts";
 import type { Limits } from "../core/limits.ts";
 import type { Principal } from "../core/request.ts";
-import { follow } from "../core/signals.ts";
 import { publicError } from "../graph/failure.ts";
+import type { Run } from "../graph/run.ts";
 import { noteUse } from "../storage/activity.ts";
+import type { Retention } from "../storage/records.ts";
 import { ownerLabel, type RecordKind, recordKey } from "../storage/records.ts";
-import type { Retention } from "../storage/retention.ts";
-import type { Changes, StoreSession } from "../storage/store.ts";
+import type { StoreSession } from "../storage/store.ts";
 import type { WaitUntil } from "./options.ts";
 import type { Service } from "./service.ts";
 
@@ -36,8 +36,6 @@ interface Shared {
 /** One entry into the handler: a request, a queue's delivery or a round of housekeeping. */
 export class Context {
   readonly service: Service;
-  /** Gives the changes that store the reply. A run on a thread puts them in the write that ends its turn. */
-  storedWithTurn: ((outcome: Outcome) => Promise<Changes>) | undefined;
   readonly #shared: Shared;
   readonly #caller: Caller | undefined;
   #abort: AbortController | undefined;
@@ -139,6 +137,16 @@ export class Context {
       code: "unsupported_value",
       param: need.param,
     });
+  }
+
+  /**
+   * Lets `beforeRun` refuse a new turn. Call it after the request's own checks, and before anything is written.
+   * A run that loses a race for its thread comes here again, and the hook is not asked twice.
+   */
+  async admit(run: Run): Promise<void> {
+    if (run.isAdmitted) return;
+    await this.service.beforeRun?.(run.request);
+    run.isAdmitted = true;
   }
 
   /** Keeps the store's session and the instance alive until `work` has ended, and reports its failure. */

@@ -6,7 +6,7 @@ import type { Registry } from "../graph/registry.ts";
 import type { Approvers } from "../graph/types.ts";
 import type { Auth } from "../http/auth.ts";
 import type { Cors } from "../http/cors.ts";
-import type { Retention } from "../storage/retention.ts";
+import type { Retention } from "../storage/records.ts";
 import type { Store } from "../storage/store.ts";
 
 export type WaitUntil = (work: Promise<unknown>) => void;

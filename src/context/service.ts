@@ -3,7 +3,7 @@ import { checkLangGraphVersion } from "../graph/langgraph-version.ts";
 import type { Run } from "../graph/run.ts";
 import { normalisedPath } from "../http/router.ts";
 import { memoryStore } from "../storage/drivers/memory/store.ts";
-import { DEFAULT_RETENTION, type Retention } from "../storage/retention.ts";
+import { DEFAULT_RETENTION, type Retention } from "../storage/records.ts";
 import type { Store } from "../storage/store.ts";
 import type { BackgroundOptions, HandlerOptions, LongTermScope } from "./options.ts";
 

@@ -1,6 +1,6 @@
-import type { ApprovalRequest } from "./approvals.ts";
 import type { Failure } from "./errors.ts";
 import type { ToolCall } from "./messages.ts";
+import type { ApprovalRequest } from "./native-approvals.ts";
 import type { NamespacedName } from "./request.ts";
 
 /** What a run tells its client. Both APIs encode these, and nothing else. */
@@ -103,14 +103,6 @@ export interface ThreadRun {
 /** Takes an event at once. It returns a promise while the reader is behind. */
 export type Emit = (event: RunEvent) => Promise<void> | undefined;
 
-/** A request that has passed every check. It may hold a lease, so it must be started. */
-export interface ReadyRun {
-  /** Without `emit`, nothing is streamed. */
-  start(emit?: Emit): Promise<Outcome>;
-  /** Whether the client can safely send the request again after a failure. */
-  repeatable: boolean;
-}
-
 /** Folds run events into one API's reply and, if it was given a writer, its frames. */
 export interface Encoder<Reply = unknown> {
   push(event: RunEvent): void;
@@ -136,19 +128,6 @@ export function appendJoined(log: RunEvent[], event: RunEvent): void {
   const continues = last?.type === event.type && (!("id" in last) || ("id" in event && last.id === event.id));
   if (continues && "text" in last && "text" in event) last.text += event.text;
   else log.push({ ...event });
-}
-
-/** Sends an earlier run's outcome again. */
-export function replay(outcome: Outcome): ReadyRun {
-  return {
-    repeatable: true,
-    async start(emit) {
-      const { streamed, steps } = outcome;
-      if (!emit) return { ...outcome, streamed: [], steps: steps ?? stepsIn(streamed), replayed: true };
-      for (const event of streamed) await emit(event);
-      return { ...outcome, replayed: true };
-    },
-  };
 }
 
 /** What a whole reply shows of a run that used a visible tool: all that would stream, less failed attempts. */

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer, type RequestListener } from "node:http";
 import type { AddressInfo } from "node:net";
 import { toNodeHandler } from "srvx/node";
-import { InFlight } from "../core/in-flight.ts";
+import { InFlight } from "../core/async.ts";
 
 export interface Address {
   hostname: string;

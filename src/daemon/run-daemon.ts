@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import process from "node:process";
 import { setTimeout as sleep } from "node:timers/promises";
-import { InFlight } from "../core/in-flight.ts";
+import { InFlight } from "../core/async.ts";
 import type { Handler } from "../handler.ts";
 import type { Store } from "../storage/store.ts";
 import { Housekeeper } from "./housekeeper.ts";

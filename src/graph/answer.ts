@@ -4,12 +4,14 @@ import {
   type ChatMessage,
   coerceMessageLikeToMessage,
 } from "@langchain/core/messages";
-import { isCommand } from "@langchain/langgraph";
-import type { Answer } from "../core/events.ts";
-import { isObject, type JsonObject } from "../core/json.ts";
+import { quote, unsupportedValue } from "../core/errors.ts";
+import type { Answer, RunEvent } from "../core/events.ts";
+import { isObject, type JsonObject, objectsIn } from "../core/json.ts";
+import { wantsJson } from "../core/request.ts";
 import { parsedCalls } from "./calls/read.ts";
-import { incompleteOf, joinPieces, marksOf, objectsIn, piecesOf } from "./content.ts";
+import { incompleteOf, joinPieces, marksOf, messagesIn, piecesOf } from "./content.ts";
 import { INPUT_ID_PREFIX } from "./messages.ts";
+import type { Run } from "./run.ts";
 import type { GraphDefinition } from "./types.ts";
 
 /** What was in the graph's state before the turn began, and so is not its answer. */
@@ -60,17 +62,6 @@ export async function finalOf(
   throw new Error(
     "The graph ended without a new AI or tool message in `messages`. If its answer is elsewhere, give it `outputToText`.",
   );
-}
-
-export function messagesIn(state: unknown): unknown[] {
-  return isObject(state) && Array.isArray(state.messages) ? state.messages : [];
-}
-
-/** The messages in what a node returns: an update, a `Command` or a list of those. */
-export function messagesWritten(output: unknown): unknown[] {
-  if (Array.isArray(output)) return output.flatMap(messagesWritten);
-  const update = isCommand(output) ? output.update : output;
-  return isObject(update) && update.messages ? [update.messages].flat() : [];
 }
 
 /** The answer among what a node has `written`. A subgraph returns the whole conversation, which is skipped. */
@@ -165,4 +156,44 @@ function refusalOf(message: BaseMessage, marks: JsonObject): string | undefined 
     marks.refusal ||
     (marks.stop_reason === "refusal" && isObject(marks.stop_details) && marks.stop_details.explanation);
   return typeof refusal === "string" ? refusal : undefined;
+}
+
+/** Fails a reply that would mislead its client, given what has been `streamed` already. */
+export function checkAnswer(run: Run, streamed: RunEvent[], answer: Answer): void {
+  checkStreamedCalls(streamed, answer);
+  if (wantsJson(run.request) && streamed.some((event) => event.type === "retract")) {
+    throw new Error(
+      "An attempt failed after it had streamed some JSON, so the reply could not be parsed. " +
+        "Tag the call `nostream` if it has a retry or a fallback.",
+    );
+  }
+  // The question was the call that a resumed turn owed, and the action that it approved must be reported.
+  if (!run.isResume) checkToolChoice(run, answer);
+}
+
+/** A call cannot be taken back, so the reply must fail before the client runs one that the graph dropped. */
+function checkStreamedCalls(streamed: RunEvent[], { calls = [] }: Answer): void {
+  const final = new Set(calls.map((call) => call.id));
+  for (const event of streamed) {
+    if (event.type !== "call" || final.delete(event.id)) continue;
+    throw new Error(
+      `A call to the client's tool "${event.name}" was streamed, but is not in the final message. ` +
+        'With "client_tools", such a call must end the run, and cannot be retried or dropped.',
+    );
+  }
+}
+
+/** OpenAI too may refuse, or run out of tokens, before it makes a forced call. */
+function checkToolChoice(
+  { request: { toolChoice } }: Run,
+  { calls = [], refusal, incomplete }: Answer,
+): void {
+  const forced = typeof toolChoice === "object" ? toolChoice.function.name : undefined;
+  if ((!forced && toolChoice !== "required") || refusal || incomplete) return;
+  if (calls.some(({ name }) => !forced || name === forced)) return;
+  throw unsupportedValue(
+    "tool_choice",
+    `'tool_choice' demands a call${forced ? ` to ${quote(forced)}` : ""}, but this model answered without one. ` +
+      "Its graph may not pass the client's tools on.",
+  );
 }

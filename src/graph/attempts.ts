@@ -14,8 +14,11 @@ export class Attempts {
   readonly #byRunId = new Map<string | undefined, Attempt>();
 
   start(runId: string, parentRunId: string | undefined, tags?: string[]): void {
-    const isNode = tags?.some((tag) => tag.startsWith("graph:step:")) ?? false;
-    this.#byRunId.set(runId, { parent: this.#byRunId.get(parentRunId), isNode, state: "running" });
+    this.#byRunId.set(runId, {
+      parent: this.#byRunId.get(parentRunId),
+      isNode: isNodeRun(tags),
+      state: "running",
+    });
   }
 
   isNode(runId: string): boolean {
@@ -41,4 +44,9 @@ export class Attempts {
     }
     return false;
   }
+}
+
+/** Whether the run with these tags is a node's own, and not that of a chain inside it. */
+export function isNodeRun(tags: string[] = []): boolean {
+  return tags.some((tag) => tag.startsWith("graph:step:"));
 }

@@ -1,8 +1,8 @@
 import type { BaseMessage } from "@langchain/core/messages";
 import type { Citation } from "../core/events.ts";
-import { isObject, type JsonObject } from "../core/json.ts";
+import { isObject, type JsonObject, objectsIn } from "../core/json.ts";
 import type { CitationFields } from "./client-events.ts";
-import { marksOf, objectsIn, pieceOf } from "./content.ts";
+import { marksOf, pieceOf } from "./content.ts";
 
 /** The web sources of an answer, without repeats: first those in its message, then those that nodes wrote. */
 export function citationsOf(

@@ -1,6 +1,7 @@
 import type { BaseMessage } from "@langchain/core/messages";
+import { isCommand } from "@langchain/langgraph";
 import type { IncompleteReason } from "../core/events.ts";
-import { isObject, type JsonObject } from "../core/json.ts";
+import { isObject, type JsonObject, objectsIn } from "../core/json.ts";
 
 export type Piece = { type: "text" | "reasoning"; text: string };
 
@@ -49,10 +50,6 @@ export function marksOf(message: BaseMessage): JsonObject {
   return { ...message.additional_kwargs, ...message.response_metadata };
 }
 
-export function objectsIn(list: unknown): JsonObject[] {
-  return Array.isArray(list) ? list.filter(isObject) : [];
-}
-
 function summaryText(reasoning: unknown): string | undefined {
   if (!isObject(reasoning)) return undefined;
   return objectsIn(reasoning.summary)
@@ -88,4 +85,15 @@ export function incompleteOf(marks: JsonObject): IncompleteReason | undefined {
     if (known) return known;
   }
   return undefined;
+}
+
+export function messagesIn(state: unknown): unknown[] {
+  return isObject(state) && Array.isArray(state.messages) ? state.messages : [];
+}
+
+/** The messages in what a node returns: an update, a `Command` or a list of those. */
+export function messagesWritten(output: unknown): unknown[] {
+  if (Array.isArray(output)) return output.flatMap(messagesWritten);
+  const update = isCommand(output) ? output.update : output;
+  return isObject(update) && update.messages ? [update.messages].flat() : [];
 }

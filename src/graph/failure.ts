@@ -1,5 +1,6 @@
 import { ApiError, isLeaseLost, isStoreUnavailable } from "../core/errors.ts";
-import { isObject, type JsonObject } from "../core/json.ts";
+import type { JsonObject } from "../core/json.ts";
+import { isObject } from "../core/json.ts";
 import { isOverflow } from "./overflow.ts";
 
 /** What the client may be told of an error from a graph, or undefined if nothing. */
@@ -36,4 +37,15 @@ export function causes(error: unknown): Set<JsonObject> {
 export function isStoresFault(error: unknown): boolean {
   const known = publicError(error);
   return isStoreUnavailable(known) || isLeaseLost(known);
+}
+
+/** What `interrupt()` throws in a run that has no thread. */
+export function lacksCheckpointer(error: unknown): boolean {
+  return isObject(error) && error.lc_error_code === "MISSING_CHECKPOINTER";
+}
+
+export function pausedWithoutFeature(): Error {
+  return new Error(
+    'The graph called `interrupt()`, but "interrupts" is not among its `features`. With a langgraph.json, serve it with --interrupts.',
+  );
 }

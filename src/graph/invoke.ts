@@ -2,30 +2,25 @@ import type { BaseCallbackHandler } from "@langchain/core/callbacks/base";
 import type { CallbackManager } from "@langchain/core/callbacks/manager";
 import type { BaseMessage } from "@langchain/core/messages";
 import { mergeConfigs, type RunnableConfig } from "@langchain/core/runnables";
-import { getConfig, isInterrupted, MemorySaver } from "@langchain/langgraph";
+import { getConfig, isInterrupted } from "@langchain/langgraph";
 import {
   type Answer,
+  appendJoined,
   type Emit,
   type Outcome,
-  type ReadyRun,
   type RunEvent,
   stepsIn,
 } from "../core/events.ts";
-import type { Message } from "../core/messages.ts";
 import { METADATA, wantsJson } from "../core/request.ts";
 import { unixNow } from "../core/time.ts";
-import { type Earlier, finalOf, lastWithText, messagesIn, readAnswer } from "./answer.ts";
-import { checkAnswer } from "./answer-checks.ts";
+import { checkAnswer, type Earlier, finalOf, lastWithText, readAnswer } from "./answer.ts";
 import { callsOf } from "./calls/read.ts";
 import { citationsOf } from "./citations.ts";
 import { type CitationFields, isGraphEvent } from "./client-events.ts";
-import { needsThread, type Runnable, withCheckpointer } from "./compiled.ts";
-import { causes } from "./failure.ts";
-import { toLangChain } from "./messages.ts";
-import { lacksCheckpointer, pausedWithoutFeature } from "./missing-feature.ts";
+import type { Runnable } from "./compiled.ts";
+import { hasOwnStore } from "./compiled.ts";
+import { causes, lacksCheckpointer, pausedWithoutFeature } from "./failure.ts";
 import { reachingOwnCallbacks } from "./own-callbacks.ts";
-import { hasOwnStore } from "./own-store.ts";
-import { readSettings, resolveContext, resolveGraph } from "./prepare.ts";
 import type { Run } from "./run.ts";
 import { StallWatch } from "./stall-watch.ts";
 import { RunObserver } from "./streaming/observer.ts";
@@ -50,41 +45,12 @@ export interface Carried {
 
 const NO_TOOLS: ReadonlySet<string> = new Set();
 
-/** Prepares a run that keeps nothing. */
-export async function prepareRun(run: Run, messages: Message[]): Promise<ReadyRun> {
-  const { model, request } = run;
-  const settings = readSettings(model, request);
-  const graph = await resolveGraph(model, request);
-  const context = await resolveContext(model, request, settings);
-  const input = await inputFor(run, messages);
-
-  return {
-    repeatable: false,
-    async start(emit) {
-      const graphRun = new GraphRun(run, context, emit);
-      // A graph's own checkpointer is set aside: it would keep every run, and could mix two runs' state.
-      const { output } = needsThread(graph)
-        ? await withCheckpointer(graph, new MemorySaver(), (copy) =>
-            graphRun.invoke(copy, input, { configurable: {} }),
-          )
-        : await graphRun.invoke(graph, input);
-      return graphRun.outcome(await graphRun.answer(output, { input: messagesIn(input) }));
-    },
-  };
-}
-
-export async function inputFor({ model, request }: Run, messages: Message[]): Promise<unknown> {
-  const { requestToInput } = model.definition;
-  const converted = toLangChain(messages);
-  return requestToInput ? requestToInput(request, converted) : { messages: converted };
-}
-
 /** One request's work on a graph: what it streams, what it spends and what it answers. */
 export class GraphRun {
   readonly run: Run;
   readonly #context: unknown;
   readonly #declared: ReadonlySet<string>;
-  readonly #isStreamed: boolean;
+  readonly #emit: Emit | undefined;
   readonly #order: TokenOrder;
   readonly #tap: TokenTap | undefined;
   readonly #stall: StallWatch;
@@ -100,8 +66,8 @@ export class GraphRun {
       request.tools.length > 0 ? new Set(request.tools.map((tool) => tool.function.name)) : NO_TOOLS;
 
     this.#stall = new StallWatch(run);
-    this.#isStreamed = emit !== undefined;
-    const display = toolDisplayOf(run, this.#isStreamed);
+    this.#emit = emit;
+    const display = model.definition.visibleTools?.length ? toolDisplayOf(run, this.#isStreamed) : undefined;
     // A whole reply that shows tools needs the order of events too, though nothing is sent yet.
     this.#order = new TokenOrder(emit ? this.#stall.excusing(emit) : display && (() => undefined));
 
@@ -145,6 +111,7 @@ export class GraphRun {
     this.#observer.expectGraph();
     this.#observer.attempts.keepsFinishedNodes = thread !== undefined;
     this.#stall.start();
+    this.run.hasInvokedGraph = true;
     try {
       const output = await this.#runToEnd(graph, input, thread);
       const isPaused = isInterrupted(output);
@@ -177,6 +144,16 @@ export class GraphRun {
     this.#order.sendRetractions();
     const { usage } = this.run;
     return { streamed: this.#streamed, steps: this.#steps(), answer, usage, finishedAt: unixNow() };
+  }
+
+  /** Adds the server's own text to what was streamed, after the graph has stopped. */
+  async append(text: string): Promise<void> {
+    appendJoined(this.#order.streamed, { type: "text", text });
+    await this.#emit?.({ type: "text", text });
+  }
+
+  get #isStreamed(): boolean {
+    return this.#emit !== undefined;
   }
 
   get #streamed(): RunEvent[] {

@@ -51,5 +51,6 @@ export interface Run extends Spending {
   isAdmitted: boolean;
   /** Whether the request answers an interrupt. */
   isResume: boolean;
+  hasInvokedGraph: boolean;
   hasStartedTool: boolean;
 }

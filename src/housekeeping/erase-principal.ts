@@ -7,7 +7,7 @@ import type { KeptKey } from "../run/idempotency.ts";
 import { decode, kindOf, ownerLabel, UNOWNED } from "../storage/records.ts";
 import type { StoredRecord } from "../storage/store.ts";
 import { deleteThreadAt } from "../threads/erase.ts";
-import type { Thread } from "../threads/state.ts";
+import { decodeThread } from "../threads/record.ts";
 import { eraseOwnCheckpoints } from "./erase-thread.ts";
 
 /** A page is small, because each record is read whole. */
@@ -87,7 +87,7 @@ async function untracedRecordsOf(owner: Context): Promise<string[]> {
 function isOwnedBy(owner: Context, record: StoredRecord): boolean {
   switch (kindOf(record.key)) {
     case "thread":
-      return decode<Thread>(record).principalId === owner.principal.id;
+      return decodeThread(record).principalId === owner.principal.id;
     case "response":
       return record.key === responseKey(owner, toFound(record).response.id);
     case "conversation":

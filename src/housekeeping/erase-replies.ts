@@ -8,8 +8,7 @@ import { stampIdOf } from "../openai/responses/resource.ts";
 import { deleteConversation, getConversation, tracesOf } from "../responses/conversations.ts";
 import { deleteResponse, findResponse, type Trace } from "../responses/responses.ts";
 import { withdrawReplay } from "../run/idempotency.ts";
-import { deleteThread, type EraseOwn } from "../threads/erase.ts";
-import { forgetRuns } from "../threads/forget.ts";
+import { deleteThread, type EraseOwn, forgetRuns } from "../threads/erase.ts";
 import { conversationThreadId, madeThreadId } from "../threads/keys.ts";
 import { eraseOwnCheckpoints } from "./erase-thread.ts";
 

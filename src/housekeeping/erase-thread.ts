@@ -1,11 +1,11 @@
 import type { BaseCheckpointSaver } from "@langchain/langgraph";
 import type { Context } from "../context/context.ts";
 import { randomId } from "../core/ids.ts";
+import { checkpointersSeen, resolveGraph } from "../graph/adapters.ts";
 import { ownCheckpointer } from "../graph/compiled.ts";
-import { checkpointersSeen, resolveGraph } from "../graph/prepare.ts";
 import { keepsThreads, type Model } from "../graph/registry.ts";
 import { blankOptions } from "../openai/blank-options.ts";
-import { newRun } from "../run/open.ts";
+import { newRun } from "../run/new-run.ts";
 import { deleteThread, type Erasing } from "../threads/erase.ts";
 
 export interface ThreadAddress {

@@ -1,7 +1,7 @@
 import { isJob } from "../background/job-records.ts";
 import { redispatch } from "../background/jobs.ts";
 import type { Context } from "../context/context.ts";
-import { attendToEntry } from "../inbox/attend.ts";
+import { attendToEntry } from "../inbox/timeouts.ts";
 import { redeliver } from "../notifications/event.ts";
 import { toFound } from "../responses/responses.ts";
 import { kindOf } from "../storage/records.ts";

@@ -1,7 +1,8 @@
 import type { Context } from "../context/context.ts";
 import type { ServerEvent } from "../context/options.ts";
+import { sleep } from "../core/async.ts";
 import { digest } from "../core/ids.ts";
-import { sleep, unixNow } from "../core/time.ts";
+import { unixNow } from "../core/time.ts";
 import { decode, encode, kindOf, ownerLabel, recordKey } from "../storage/records.ts";
 import type { NewRecord } from "../storage/store.ts";
 

@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { invalidValue, quote, unsupportedValue } from "../core/errors.ts";
-import { isObject, type JsonObject } from "../core/json.ts";
+import { isObject, type JsonObject, objectsIn } from "../core/json.ts";
 import { type ClientTool, INTERRUPT_TOOL, type RequestOptions } from "../core/request.ts";
 import { anyObject, listOf, name, oneOfKinds, optional, unsupported, withoutAbsent } from "./validate.ts";
 
@@ -101,4 +101,23 @@ export function toToolOptions(
     );
   }
   return { tools, toolChoice: choice?.mode };
+}
+
+/** OpenAI has dated and preview versions of this tool, and each SDK picks its own. */
+const WEB_SEARCH = /^web_search(?:_preview)?(?:_\d{4}_\d\d_\d\d)?$/;
+
+const NOT_SERVER_TOOLS: unknown[] = [undefined, "function", "namespace", "mcp"];
+
+/** This server has no hosted tools, but a client may declare one to switch on one of a graph's `serverTools`. */
+export function serverToolsIn(tools: unknown): string[] {
+  return objectsIn(tools).flatMap(({ type, name, custom }) => {
+    if (NOT_SERVER_TOOLS.includes(type)) return [];
+    if (type === "custom") return String(isObject(custom) ? custom.name : name);
+    return WEB_SEARCH.test(String(type)) ? ["web_search", String(type)] : String(type);
+  });
+}
+
+/** An MCP tool with no address can only mean this server. Declaring one asks for native approvals. */
+export function ownServerIn(tools: unknown): JsonObject | undefined {
+  return objectsIn(tools).find((tool) => tool.type === "mcp" && !tool.server_url && !tool.connector_id);
 }

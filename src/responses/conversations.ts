@@ -3,8 +3,7 @@ import { notFound } from "../core/errors.ts";
 import { newStamp } from "../core/ids.ts";
 import type { Identified } from "../openai/responses/items.ts";
 import type { PageQuery } from "../openai/responses/lists.ts";
-import { decode, encode, hasExpired, readOne } from "../storage/records.ts";
-import { lifetime } from "../storage/retention.ts";
+import { decode, encode, hasExpired, lifetime, readOne } from "../storage/records.ts";
 import type { Bound, Changes, NewRecord, Page, StoredRecord } from "../storage/store.ts";
 import type { Trace } from "./responses.ts";
 

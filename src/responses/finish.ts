@@ -1,8 +1,8 @@
 import type { Context } from "../context/context.ts";
-import { withoutFailedAttempts } from "../openai/responses/failed-attempts.ts";
 import type { Identified } from "../openai/responses/items.ts";
+import { withoutFailedAttempts } from "../openai/responses/items.ts";
 import { type ResponseResource, stampIdOf } from "../openai/responses/resource.ts";
-import { lifetime } from "../storage/retention.ts";
+import { lifetime } from "../storage/records.ts";
 import type { Changes, NewRecord } from "../storage/store.ts";
 import { appending, holdersOf } from "./conversations.ts";
 import { type KeptInput, type Trace, wasStopped } from "./responses.ts";

@@ -12,8 +12,7 @@ import type { Outcome, ThreadRun } from "../core/events.ts";
 import type { Identified } from "../openai/responses/items.ts";
 import type { PageQuery } from "../openai/responses/lists.ts";
 import type { ResponseResource } from "../openai/responses/resource.ts";
-import { decode, encode, hasExpired, readOne } from "../storage/records.ts";
-import { lifetime } from "../storage/retention.ts";
+import { decode, encode, hasExpired, lifetime, readOne } from "../storage/records.ts";
 import type { NewRecord, StoredRecord } from "../storage/store.ts";
 
 export interface KeptResponse {
@@ -51,8 +50,6 @@ export interface Job {
 export interface FoundResponse extends KeptResponse {
   record: StoredRecord;
 }
-
-const MAX_DOUBLINGS = 5;
 
 export function traceOf(
   { model }: ResponseResource,
@@ -107,16 +104,8 @@ export function responseRecord(context: Context, { response, job, trace }: KeptR
     value: encode({ response: { ...response, instructions: null, tools: [] }, job, trace }),
     parent: inputKey(context, response.id),
     labels: context.labels,
-    ttlMs: job ? patienceMs(context, job) : lifetime(context.retention.responsesMs),
+    ttlMs: lifetime(context.retention.responsesMs),
   };
-}
-
-/**
- * A job's record expires early, which is how a job is found whose process died or whose message was lost. A job
- * that only waits in a long queue looks the same, so each resending doubles the wait, to keep the copies few.
- */
-function patienceMs({ leaseMs }: Context, { resends }: Job): number {
-  return leaseMs * 2 ** Math.min(resends, MAX_DOUBLINGS);
 }
 
 /** The records of a response's input and echo. They never change, and are removed with the response. */

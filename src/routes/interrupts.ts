@@ -2,12 +2,12 @@ import * as v from "valibot";
 import type { Context } from "../context/context.ts";
 import { invalidValue } from "../core/errors.ts";
 import { readJson } from "../http/body.ts";
-import { findEntry, isAsker, pageOfEntries } from "../inbox/access.ts";
-import { answerEntry, cancelEntry } from "../inbox/decide.ts";
+import { answerEntry, cancelEntry } from "../inbox/answer.ts";
+import { findEntry, isAsker, pageOfEntries } from "../inbox/list.ts";
 import type { InterruptResource } from "../openai/interrupt.ts";
 import { decodePageQuery, itemList } from "../openai/responses/lists.ts";
 import { optional, validate } from "../openai/validate.ts";
-import { type Entry, STATUSES } from "../threads/inbox/entry.ts";
+import { type Entry, STATUSES } from "../threads/inbox-entry.ts";
 
 const filterQuery = v.object({ status: optional(v.picklist(STATUSES)), model: optional(v.string()) });
 

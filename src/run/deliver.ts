@@ -1,17 +1,19 @@
 import type { Context } from "../context/context.ts";
+import { type ReadyRun, replay } from "../context/ready-run.ts";
+import { isDisconnect } from "../core/async.ts";
 import { closingEvents } from "../core/closing-events.ts";
 import { fromFailure, isLeaseLost, isStoreUnavailable, NO_RETRY, toFailure } from "../core/errors.ts";
-import { type Emit, type Encoder, type Outcome, type ReadyRun, replay } from "../core/events.ts";
+import type { Emit, Encoder, Outcome } from "../core/events.ts";
 import type { Message } from "../core/messages.ts";
 import type { RequestOptions } from "../core/request.ts";
-import { isDisconnect } from "../core/signals.ts";
 import { causes, isStoresFault, publicError } from "../graph/failure.ts";
 import type { Continues, Run } from "../graph/run.ts";
 import { EventStream } from "../http/event-stream.ts";
 import type { Changes } from "../storage/store.ts";
 import { type Destination, finishRun, reportRun, runFailed, stopEvent } from "./finish.ts";
 import type { KeyClaim } from "./idempotency.ts";
-import { newRun, openRun } from "./open.ts";
+import { newRun } from "./new-run.ts";
+import { openRun } from "./open.ts";
 
 /** What a route knows of a request to create a reply, which is all that differs between the APIs. */
 export interface Delivery<Reply> {
@@ -44,24 +46,25 @@ export async function deliver<Reply>(
     if (toStore) await context.session.commit(await toStore(encoder.reply(), outcome));
   }
 
-  let isKeptWithTurn = false;
-  if (toStore) {
-    context.storedWithTurn = (outcome) => {
-      isKeptWithTurn = true;
-      // The client must not see a question before its pause is stored, so this reply has an encoder of its own.
-      const encoder = delivery.encoder();
-      for (const event of [...outcome.streamed, ...closingEvents(outcome)]) encoder.push(event);
-      return toStore(encoder.reply(), outcome);
-    };
-  }
-
   async function finish(encoder: Encoder<Reply>, emit?: Emit): Promise<void> {
-    const end: Destination["end"] = async (events, outcome) => {
-      for (const event of events) encoder.push(event);
-      if (!isKeptWithTurn) await keep(encoder, outcome);
+    let isKeptWithTurn = false;
+    const destination: Destination = {
+      emit,
+      async storeWithTurn(outcome) {
+        if (!toStore) return {};
+        isKeptWithTurn = true;
+        // The client must not see a question before its pause is stored, so this reply has an encoder of its own.
+        const unsent = delivery.encoder();
+        for (const event of [...outcome.streamed, ...closingEvents(outcome)]) unsent.push(event);
+        return toStore(unsent.reply(), outcome);
+      },
+      async end(events, outcome) {
+        for (const event of events) encoder.push(event);
+        if (!isKeptWithTurn) await keep(encoder, outcome);
+      },
     };
     try {
-      await claim.keep({ outcome: await finishRun(context, run, ready, { emit, end }) });
+      await claim.keep({ outcome: await finishRun(context, run, ready, destination) });
     } catch (error) {
       // A resume goes on from its checkpoints when it is repeated, but any other run would start its tools again.
       if (run.isResume || !run.hasStartedTool) await claim.forget();
@@ -73,7 +76,7 @@ export async function deliver<Reply>(
   if (!delivery.stream) {
     const encoder = delivery.encoder();
     await finish(encoder).catch((error) => {
-      throw wholeReplyError(context, ready, error);
+      throw wholeReplyError(context, run, error);
     });
     return encoder.reply();
   }
@@ -137,10 +140,11 @@ async function open<Reply>(
 }
 
 /** A node can act without a tool, so the SDKs that heed a header are asked not to repeat any run that began. */
-function wholeReplyError(context: Context, ready: ReadyRun, error: unknown): unknown {
+function wholeReplyError(context: Context, run: Run, error: unknown): unknown {
   if (isDisconnect(error, context.abort.signal)) return error;
   const needsNoHeader = publicError(error)?.status === 400 || isStoresFault(error);
-  if (ready.repeatable && needsNoHeader) return error;
+  const isRepeatable = run.isResume || !run.hasInvokedGraph;
+  if (isRepeatable && needsNoHeader) return error;
   const failure = context.toPublic(error);
   return fromFailure(failure, { ...NO_RETRY, ...failure.headers });
 }

@@ -1,17 +1,16 @@
 import type { Context } from "../context/context.ts";
 import type { RunRecord } from "../context/options.ts";
+import type { ReadyRun, RunOutput } from "../context/ready-run.ts";
+import { isDisconnect } from "../core/async.ts";
 import { closingEvents } from "../core/closing-events.ts";
 import { ApiError, isLeaseLost, toFailure } from "../core/errors.ts";
-import type { Emit, Outcome, ReadyRun, RunEvent } from "../core/events.ts";
+import type { Emit, Outcome, RunEvent } from "../core/events.ts";
 import { REPLY_ID_PREFIX } from "../core/ids.ts";
-import { isDisconnect } from "../core/signals.ts";
 import { causes, isStoresFault, publicError } from "../graph/failure.ts";
 import type { Run } from "../graph/run.ts";
 
 /** Where a run's output goes: to a client that is waiting, or to a background response's log. */
-export interface Destination {
-  /** Takes the events that come while the graph runs. Without it, nothing is streamed. */
-  emit?: Emit;
+export interface Destination extends RunOutput {
   /** For a graph that goes on from the middle of its work: of its text, only the final answer is sent. */
   answerOnly?: boolean;
   /** Takes the events that complete the reply, and stores it. */
@@ -23,7 +22,7 @@ export async function finishRun(
   context: Context,
   run: Run,
   ready: ReadyRun,
-  { emit, answerOnly, end }: Destination,
+  { emit, storeWithTurn, answerOnly, end }: Destination,
 ): Promise<Outcome> {
   context.expectTraces();
   let timeToFirstTokenMs: number | undefined;
@@ -37,7 +36,7 @@ export async function finishRun(
 
   context.service.running.add(run);
   try {
-    const outcome = await ready.start(emit && timedEmit);
+    const outcome = await ready({ emit: emit && timedEmit, storeWithTurn });
     await end(closingEvents(answerOnly ? { ...outcome, streamed: [] } : outcome), outcome);
     reportRun(context, run, nameOf(outcome), timeToFirstTokenMs);
     return outcome;

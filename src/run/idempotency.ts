@@ -1,12 +1,10 @@
 import type { Context } from "../context/context.ts";
 import { ApiError, type Failure, toFailure } from "../core/errors.ts";
 import type { Outcome } from "../core/events.ts";
-import { newStamp, type ReplyStamp } from "../core/ids.ts";
-import { largeDigest } from "../core/large-digest.ts";
+import { digest, newStamp, type ReplyStamp } from "../core/ids.ts";
 import type { RequestOptions } from "../core/request.ts";
 import { Lease } from "../storage/lease.ts";
-import { decode, encode, hasExpired, readOne } from "../storage/records.ts";
-import { lifetime } from "../storage/retention.ts";
+import { decode, encode, hasExpired, lifetime, readOne } from "../storage/records.ts";
 import { claimOrReplay, WAIT } from "../storage/waiting.ts";
 
 /** How a key's first request ended. A background request has neither field: its stamp finds its response. */
@@ -47,7 +45,7 @@ export function claimKey(context: Context, { api, body }: RequestOptions): KeyCl
     otherwise: "leave the header out",
   });
   const key = context.key("once", header);
-  const bodyDigest = largeDigest(api, body);
+  const bodyDigest = digest(api, body);
   return claimOrReplay(() => tryClaim(context, key, bodyDigest), context.abort.signal, key);
 }
 

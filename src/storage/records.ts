@@ -1,5 +1,7 @@
 // How a record is named, written and read, whatever it holds.
+
 import { digest } from "../core/ids.ts";
+import { DAY_MS } from "../core/time.ts";
 import type { StoredRecord, StoreSession } from "./store.ts";
 
 export type RecordKind =
@@ -66,3 +68,34 @@ export function ownerLabel(principalId: string): string {
 
 /** The label that the records of 0.1.0 have in place of an `ownerLabel`, until they are next written. */
 export const UNOWNED = "unowned";
+
+/** How long things are kept, in milliseconds since they last changed. `Infinity` keeps them. */
+export interface Retention {
+  responsesMs: number;
+  conversationsMs: number;
+  /** Threads that wait for an answer. */
+  pausesMs: number;
+  /** Finished threads whose id a client chose. */
+  namedThreadsMs: number;
+  /** Finished threads whose id the server made. */
+  serverThreadsMs: number;
+  /** The output that a repeated answer or `Idempotency-Key` gets. */
+  replaysMs: number;
+  /** Closed questions in the inbox, which are its audit trail. */
+  interruptsMs: number;
+}
+
+export const DEFAULT_RETENTION: Retention = {
+  responsesMs: 30 * DAY_MS,
+  conversationsMs: Number.POSITIVE_INFINITY,
+  pausesMs: Number.POSITIVE_INFINITY,
+  namedThreadsMs: Number.POSITIVE_INFINITY,
+  serverThreadsMs: DAY_MS,
+  replaysMs: DAY_MS,
+  interruptsMs: 30 * DAY_MS,
+};
+
+/** A retention as a record's `ttlMs`. */
+export function lifetime(ms: number): number | undefined {
+  return Number.isFinite(ms) ? Math.ceil(ms) : undefined;
+}

@@ -1,6 +1,6 @@
+import { sleep } from "../core/async.ts";
 import { runBusy } from "../core/errors.ts";
 import { randomId } from "../core/ids.ts";
-import { sleep } from "../core/time.ts";
 
 /** What an attempt gives while another request is doing the same work, or has just won a race for it. */
 export const WAIT = Symbol("wait");

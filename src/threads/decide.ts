@@ -48,7 +48,7 @@ export function decideOnAnswers(thread: Thread, leased: boolean, answers: GivenA
     return latest ? { action: "replay", runId: latest.runId } : refuse("conflict");
   }
 
-  const recorded = new Map(open.replies?.map((answer) => [answer.callId, answer]));
+  const recorded = new Map(open.answers?.map((answer) => [answer.callId, answer]));
   const added = fresh.filter((answer) => !recorded.has(answer.callId));
   const changed = fresh.filter((answer) => (recorded.get(answer.callId) ?? answer).digest !== answer.digest);
   const refusal = fresh.map((answer) => refusalOf(open, answer, recorded.get(answer.callId))).find(Boolean);
@@ -93,20 +93,20 @@ export function decideOnMessage({ open, answered }: Thread, leased: boolean, mes
 
   const { questions, isUnattended } = open.pause;
   const isPassedOver = questions.some(({ callId }) => message.passedOver.has(callId));
-  if (isUnattended && !isPassedOver && !open.replies) return { action: "remind", questions };
+  if (isUnattended && !isPassedOver && !open.answers) return { action: "remind", questions };
 
   // This holds even after a failed resume, because a late copy of the request must not drop an answer that is half
   // applied.
   if (open.requestDigest === message.requestDigest())
     return { action: "repeat", outcome: open.pause.outcome };
-  return isPassedOver || open.replies ? start : refuse("pending");
+  return isPassedOver || open.answers ? start : refuse("pending");
 }
 
 /** Whether other people have yet to decide, or the graph has yet to go on from an answer that no client drives. */
-function waitsForOthers({ pause, replies = [], hasFailed }: OpenTurn): boolean {
+function waitsForOthers({ pause, answers = [], hasFailed }: OpenTurn): boolean {
   const isUndecided = (question: Question): boolean =>
-    !isForAsker(question) && !replies.some(({ callId }) => callId === question.callId);
-  return Boolean(pause?.questions.some(isUndecided)) || (!hasFailed && replies.some(({ via }) => via));
+    !isForAsker(question) && !answers.some(({ callId }) => callId === question.callId);
+  return Boolean(pause?.questions.some(isUndecided)) || (!hasFailed && answers.some(({ via }) => via));
 }
 
 function refuse(reason: Refusal): Decision {

@@ -1,12 +1,13 @@
 import type { BaseCheckpointSaver } from "@langchain/langgraph";
 import type { Context } from "../context/context.ts";
-import { decode, readOne } from "../storage/records.ts";
+import type { ThreadRun } from "../core/events.ts";
+import { readOne } from "../storage/records.ts";
 import type { StoredRecord } from "../storage/store.ts";
 import { claimOrReplay, WAIT } from "../storage/waiting.ts";
-import { eraseReplies } from "./inbox/replies.ts";
+import { eraseReplies } from "./inbox-entry.ts";
 import { threadKey } from "./keys.ts";
-import { claimThread } from "./record.ts";
-import { newThread, type Thread } from "./state.ts";
+import { changeThread, claimThread, decodeThread, outcomeKey } from "./record.ts";
+import { newThread, type Thread, withdrawn } from "./state.ts";
 
 /** A thread that is to be erased. It has no record if the store does not know it. */
 export interface Erasing {
@@ -39,7 +40,7 @@ export async function deleteThreadAt(
 ): Promise<void> {
   await claimOrReplay(async () => {
     const record = await readOne(context, key);
-    const thread = record ? decode<Thread>(record) : assumed;
+    const thread = record ? decodeThread(record) : assumed;
     return !thread || (await erase(context, { key, record, thread }, { eraseOwn, steal: true })) || WAIT;
   });
   await eraseReplies(context, key);
@@ -47,7 +48,7 @@ export async function deleteThreadAt(
 
 /** Erases an expired thread, unless it has been used since its record was read. */
 export function expireThread(context: Context, record: StoredRecord, eraseOwn: EraseOwn): Promise<boolean> {
-  return erase(context, { key: record.key, record, thread: decode<Thread>(record) }, { eraseOwn });
+  return erase(context, { key: record.key, record, thread: decodeThread(record) }, { eraseOwn });
 }
 
 async function erase(
@@ -73,4 +74,40 @@ async function erase(
     await lease.abandon(record ? undefined : { remove: [key] });
     throw error;
   }
+}
+
+/**
+ * Takes from a thread what it keeps for runs whose stored replies are being deleted: their pause and their replays.
+ * A thread that the server made is erased once no reply is left that used it.
+ */
+export async function forgetRuns(
+  context: Context,
+  { model, threadId }: { model: string; threadId: string },
+  runs: ThreadRun[],
+  { isStillUsed, eraseOwn }: { isStillUsed: boolean; eraseOwn: EraseOwn },
+): Promise<void> {
+  const key = threadKey(context.principal.id, model, threadId);
+  const record = await readOne(context, key);
+  const runIds = runs.flatMap(({ runId }) => runId ?? []);
+  const turnIds = new Set(runs.map(({ turnId }) => turnId));
+
+  function forget(thread: Thread): Thread {
+    const { open, named, forgotten = [] } = thread;
+    const isAsked = open?.pause?.isUnattended
+      ? turnIds.has(open.runId)
+      : runIds.includes(open?.pause?.outcome.origin ?? "");
+    const next = isAsked && !open?.answers ? withdrawn(thread) : thread;
+    return isStillUsed || named ? next : { ...next, forgotten: [...new Set([...forgotten, ...runIds])] };
+  }
+
+  if (record) {
+    const thread = forget(decodeThread(record));
+    const isInOtherHands = record.leased && (thread.open?.answers || !turnIds.has(thread.open?.runId ?? ""));
+    const isUnused = (thread.forgotten?.length ?? -1) >= (thread.uses ?? Number.POSITIVE_INFINITY);
+    if (isUnused && !thread.named && !isInOtherHands) return deleteThread(context, model, threadId, eraseOwn);
+    // A run that is on the thread has taken its pause, and must not hold up the deletion.
+    if (!record.leased) await changeThread(context, key, forget);
+    await context.session.commit({ remove: runIds.map((runId) => outcomeKey(key, runId)) });
+  }
+  await eraseReplies(context, key, ({ turnId }) => turnIds.has(turnId));
 }

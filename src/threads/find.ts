@@ -1,19 +1,18 @@
 import type { Context } from "../context/context.ts";
 import { deferredDigest } from "../core/ids.ts";
 import type { Run } from "../graph/run.ts";
-import { decode } from "../storage/records.ts";
 import type { StoredRecord } from "../storage/store.ts";
-import { threadOfHistory } from "./by-history.ts";
 import { loadMirror } from "./checkpoints/mirror.ts";
 import { type Decision, decideOnAnswers, decideOnMessage } from "./decide.ts";
 import { graphFor } from "./graph.ts";
 import { madeAnyOf } from "./history/client-calls.ts";
 import { holdsOpenTurn, questionsPassedOver } from "./history/continuation.ts";
-import { formWithApprovers } from "./inbox/forms.ts";
+import { threadOfHistory } from "./history/signposts.ts";
 import type { ThreadRequest } from "./interrupts/answers.ts";
 import type { Form } from "./interrupts/forms.ts";
+import { formWithApprovers } from "./interrupts/forms.ts";
 import { conversationThreadId, madeThreadId, threadKey } from "./keys.ts";
-import { readThread } from "./record.ts";
+import { decodeThread, readThread } from "./record.ts";
 import { newThread, type Thread, withoutInbox } from "./state.ts";
 
 /** A thread as a request has read it, and what the request is to do there. */
@@ -97,7 +96,7 @@ async function load(
   if (stored || context.durable) return stored ?? {};
   const { ownSaver } = await graphFor(context, run);
   const mirror = ownSaver && (await loadMirror(ownSaver, key));
-  return { thread: mirror && withoutInbox(decode<Thread>(mirror)) };
+  return { thread: mirror && withoutInbox(decodeThread(mirror)) };
 }
 
 function decide(

@@ -1,8 +1,8 @@
 import { type BaseCheckpointSaver, MemorySaver } from "@langchain/langgraph";
 import type { Context } from "../context/context.ts";
 import { METADATA } from "../core/request.ts";
+import { resolveGraph } from "../graph/adapters.ts";
 import { ownCheckpointer, type Runnable } from "../graph/compiled.ts";
-import { resolveGraph } from "../graph/prepare.ts";
 import { keepsThreads, type Model } from "../graph/registry.ts";
 import type { Run } from "../graph/run.ts";
 

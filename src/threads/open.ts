@@ -1,7 +1,7 @@
-import { admit } from "../context/admit.ts";
 import type { Context } from "../context/context.ts";
-import { type Outcome, type ReadyRun, replay } from "../core/events.ts";
-import { follow } from "../core/signals.ts";
+import { type ReadyRun, replay } from "../context/ready-run.ts";
+import { follow } from "../core/async.ts";
+import type { Outcome } from "../core/events.ts";
 import { keepsThreads } from "../graph/registry.ts";
 import type { Run } from "../graph/run.ts";
 import { claimOrReplay, WAIT } from "../storage/waiting.ts";
@@ -9,13 +9,12 @@ import { interruptPending, notAnApprover, threadBusy } from "./conflicts.ts";
 import { copyThread } from "./copy.ts";
 import type { Refusal } from "./decide.ts";
 import { type FoundThread, findThread, withoutPastAnswer } from "./find.ts";
-import { waiting } from "./inbox/forms.ts";
 import type { ThreadRequest } from "./interrupts/answers.ts";
-import { said } from "./interrupts/forms.ts";
-import { checkNewTurn, openNewTurn } from "./new-turn.ts";
+import { said, waiting } from "./interrupts/forms.ts";
 import { readOutcome } from "./record.ts";
-import { checkResume, openResume } from "./resume.ts";
 import { pendingQuestions } from "./state.ts";
+import { checkNewTurn, openNewTurn } from "./turn/new-turn.ts";
+import { checkResume, openResume } from "./turn/resume.ts";
 
 /** How often a request that has lost a race for the lease reads again at once, before it starts to wait. */
 const QUICK_TRIES = 3;
@@ -43,10 +42,7 @@ export async function openThread(context: Context, run: Run, sent: ThreadRequest
   const ready = await tryToOpen();
   if (ready !== WAIT) return ready;
   // A duplicate waits inside its run, where a stream has heartbeats.
-  return {
-    repeatable: true,
-    start: async (emit) => (await claimOrReplay(tryToOpen, run.callerSignal, key)).start(emit),
-  };
+  return async (output) => (await claimOrReplay(tryToOpen, run.callerSignal, key))(output);
 }
 
 /** Throws what `openThread` would throw now, as far as that shows without the graph. */
@@ -58,7 +54,7 @@ export async function checkThread(context: Context, run: Run, sent: ThreadReques
   if (decision.action === "resume") await checkResume(run, found, decision);
   if (decision.action !== "start") return;
   checkNewTurn(run, found.source ?? found);
-  await admit(context, run);
+  await context.admit(run);
 }
 
 /** Gives nothing if another request has changed the thread since it was read. */

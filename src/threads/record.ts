@@ -2,12 +2,21 @@ import type { Context } from "../context/context.ts";
 import type { Outcome } from "../core/events.ts";
 import { announce } from "../notifications/event.ts";
 import { type ClaimOptions, Lease } from "../storage/lease.ts";
-import { decode, encode, ownerLabel, readOne, recordKey } from "../storage/records.ts";
-import { lifetime, type Retention } from "../storage/retention.ts";
+import {
+  decode,
+  encode,
+  lifetime,
+  ownerLabel,
+  type Retention,
+  readOne,
+  recordKey,
+} from "../storage/records.ts";
 import type { Changes, NewRecord, StoredRecord } from "../storage/store.ts";
-import { inboxChanges } from "./inbox/changes.ts";
-import { retentionOf, type Thread } from "./state.ts";
-import { joinPages, withoutPages } from "./turn-pages.ts";
+import { claimOrReplay, WAIT } from "../storage/waiting.ts";
+import { inboxChanges } from "./inbox-changes.ts";
+import { joinPages, withoutPages } from "./record-pages.ts";
+import type { OpenTurn, Thread } from "./state.ts";
+import { retentionOf } from "./state.ts";
 
 export async function readThread(
   { session }: Context,
@@ -15,14 +24,29 @@ export async function readThread(
 ): Promise<{ record: StoredRecord; thread: Thread } | undefined> {
   const lineage = await session.lineage(key);
   const record = lineage.at(-1);
-  return record && { record, thread: joinPages(lineage) };
+  return record && { record, thread: joinPages(decodeThread(record), lineage.slice(0, -1)) };
+}
+
+/** In the stored format, an open turn's `answers` have the name `replies`. */
+type StoredThread = Thread & { open?: { replies?: OpenTurn["answers"] } };
+
+export function encodeThread(thread: Thread): string {
+  const open = thread.open && { ...thread.open, answers: undefined, replies: thread.open.answers };
+  return encode({ ...thread, open });
+}
+
+export function decodeThread(record: { value: string }): Thread {
+  const thread = decode<StoredThread>(record);
+  if (!thread.open) return thread;
+  const { replies, ...open } = thread.open;
+  return { ...thread, open: { ...open, answers: replies } };
 }
 
 function threadRecord(key: string, thread: Thread, retention: Retention): NewRecord {
   const own = withoutPages(thread);
   return {
     key,
-    value: encode(own),
+    value: encodeThread(own),
     parent: own.lastPage,
     labels: [ownerLabel(thread.principalId)],
     ttlMs: lifetime(retentionOf(thread, retention)),
@@ -79,4 +103,22 @@ export async function readOutcome(
 
 export function outcomeKey(key: string, runId: string): string {
   return recordKey("reply", key, runId);
+}
+
+/**
+ * Makes a move that runs no graph, once no run is on the thread. `move` gives nothing to leave the thread as
+ * it is, and is called again if another request gets there first.
+ */
+export async function changeThread(
+  context: Context,
+  key: string,
+  move: (thread: Thread) => Thread | undefined,
+): Promise<void> {
+  await claimOrReplay(async () => {
+    const found = await readThread(context, key);
+    const next = found && move(found.thread);
+    if (!found || !next) return undefined;
+    const lease = !found.record.leased && (await claimThread(context, { key, ...found }, next));
+    return lease ? lease.abandon() : WAIT;
+  }, context.abort.signal);
 }

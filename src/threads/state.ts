@@ -1,12 +1,14 @@
+import type { Checkpoint } from "@langchain/langgraph";
 import type { Outcome } from "../core/events.ts";
+import { lastAnswerId } from "../graph/answer.ts";
 import type { Carried } from "../graph/invoke.ts";
-import type { Retention } from "../storage/retention.ts";
+import type { Retention } from "../storage/records.ts";
 import type { Position } from "./checkpoints/layout.ts";
 import type { Handover } from "./checkpoints/storing/thread-saver.ts";
 import { type Exchange, type Linked, type Received, receivedOf } from "./history/exchange.ts";
 import type { GivenAnswer } from "./interrupts/answers.ts";
 import { isForAsker, type Question } from "./interrupts/questions.ts";
-import type { TaskNotes } from "./restart/notes.ts";
+import type { TaskNotes } from "./restart/tasks.ts";
 
 /**
  * A thread's record, its states and every move between them. Nothing here does I/O.
@@ -14,7 +16,7 @@ import type { TaskNotes } from "./restart/notes.ts";
  *   idle      no `open` turn
  *   started   `open`, without a `pause`: running while leased, else abandoned
  *   paused    `open.pause`
- *   resuming  `open.replies`: running while leased, else failed
+ *   resuming  `open.answers`: running while leased, else failed
  */
 export interface Thread {
   principalId: string;
@@ -73,7 +75,7 @@ export interface ClosedTurn extends Exchange {
 }
 
 /** What is known of a turn only once it is over. */
-export type TurnEnding = Omit<ClosedTurn, keyof Received>;
+export type TurnResult = Omit<ClosedTurn, keyof Received>;
 
 export interface OpenTurn extends Received {
   /** The run that started it. */
@@ -89,7 +91,7 @@ export interface OpenTurn extends Received {
   asked: string[];
   pause?: Pause;
   /** Answers to the pause, recorded before the graph sees them, in the same write that takes the lease. */
-  replies?: GivenAnswer[];
+  answers?: GivenAnswer[];
   /** Whether a tool ran in the resume that failed. Its node may not have finished, so no checkpoint shows it. */
   hasRunTool?: boolean;
   /** Whether the graph itself failed in the last resume. A resume whose process died has no such mark. */
@@ -135,7 +137,7 @@ export function newThread(principalId: string, model: string): Thread {
 
 /** The questions that the asker can answer now. */
 export function pendingQuestions({ open }: Thread): Question[] {
-  return open?.pause && !open.replies ? open.pause.questions.filter(isForAsker) : [];
+  return open?.pause && !open.answers ? open.pause.questions.filter(isForAsker) : [];
 }
 
 const MAX_SHELVED = 100;
@@ -158,10 +160,10 @@ export function onBranch(thread: Thread, turns: ClosedTurn[]): Thread {
 }
 
 /**
- * Pauses the open turn. The turns that an edit replaces are shelved only here or in `closed`, so that a run
+ * Pauses the open turn. The turns that an edit replaces are shelved only here or in `withTurnClosed`, so that a run
  * that fails without a trace leaves them in place.
  */
-export function paused(thread: Thread, open: OpenTurn, pause: Pause): Thread {
+export function withTurnPaused(thread: Thread, open: OpenTurn, pause: Pause): Thread {
   const asked = [...new Set([...open.asked, ...pause.questions.map((question) => question.callId)])];
   return {
     ...onBranch(thread, thread.turns.slice(0, open.after)),
@@ -169,7 +171,7 @@ export function paused(thread: Thread, open: OpenTurn, pause: Pause): Thread {
       ...open,
       asked,
       pause,
-      replies: undefined,
+      answers: undefined,
       hasRunTool: undefined,
       hasFailed: undefined,
       starts: undefined,
@@ -177,11 +179,11 @@ export function paused(thread: Thread, open: OpenTurn, pause: Pause): Thread {
   };
 }
 
-export function closed(thread: Thread, open: OpenTurn, ending: TurnEnding): Thread {
+export function withTurnClosed(thread: Thread, open: OpenTurn, result: TurnResult): Thread {
   const turn = {
-    ...ending,
+    ...result,
     ...receivedOf(open),
-    replies: [...ending.replies, ...open.asked],
+    replies: [...result.replies, ...open.asked],
   };
   return { ...onBranch(thread, [...thread.turns.slice(0, open.after), turn]), open: undefined };
 }
@@ -193,7 +195,7 @@ export function withdrawn(thread: Thread): Thread {
   const outcome = { ...open.pause.outcome, streamed: [], steps: undefined, answer: { text: "" } };
   return {
     ...thread,
-    open: { ...open, pause: { ...open.pause, questions: [], outcome }, replies: undefined },
+    open: { ...open, pause: { ...open.pause, questions: [], outcome }, answers: undefined },
   };
 }
 
@@ -212,4 +214,16 @@ export function retentionOf(thread: Thread, retention: Retention): number {
   const usual = retention[thread.named ? "namedThreadsMs" : (thread.keptFor ?? "serverThreadsMs")];
   // The asker may come back for the outcome long after the decision.
   return thread.turns.at(-1)?.isUnattended ? Math.max(usual, retention.interruptsMs) : usual;
+}
+
+export function isFoundByHistory({ keptFor }: Thread): boolean {
+  return keptFor === "responsesMs";
+}
+
+export function turnEnd(checkpoint: Checkpoint, state: unknown): TurnEnd {
+  return {
+    checkpointId: checkpoint.id,
+    messageId: lastAnswerId(state),
+    structuredVersion: checkpoint.channel_versions.structuredResponse,
+  };
 }

@@ -2,7 +2,7 @@ import { AIMessage, RemoveMessage } from "@langchain/core/messages";
 import { Annotation, MessagesAnnotation, START, StateGraph } from "@langchain/langgraph";
 import { createAgent, summarizationMiddleware } from "langchain";
 import { describe, expect, test } from "vitest";
-import { NOT_COMPLETED } from "../../src/core/tool-results.ts";
+import { NOT_COMPLETED } from "../../src/core/messages.ts";
 import { callModel, say, sequence } from "../support/graphs.ts";
 import { ScriptedModel, toolCall } from "../support/scripted-model.ts";
 import { answerTo, declare, system, toolResult, user, WAYS } from "../support/thread-client.ts";

@@ -1,8 +1,9 @@
 import type { AIMessage, AIMessageChunk, BaseMessage } from "@langchain/core/messages";
 import { randomId } from "../../core/ids.ts";
-import { isObject, isSameJson } from "../../core/json.ts";
+import type { JsonObject } from "../../core/json.ts";
+import { isObject, isSameJson, objectsIn } from "../../core/json.ts";
 import type { ToolCall } from "../../core/messages.ts";
-import { objectsIn } from "../content.ts";
+import { messagesIn } from "../content.ts";
 
 /**
  * A message's calls as a client gets them, in the order in which they were written. Parsing rounds long
@@ -48,6 +49,13 @@ export function rawCalls(message: BaseMessage): ToolCall[] | undefined {
   const calls = [...fromChat, ...fromResponses];
   // Custom and hosted tools have shapes of their own, which only the integration reads.
   return calls.length === parsedCalls(message).length ? calls : undefined;
+}
+
+/** The calls that a tool node is to run. It is given the messages, or else the one call that was sent to it. */
+export function toolNodeCalls(input: unknown): JsonObject[] {
+  if (isObject(input) && isObject(input.lg_tool_call)) return [input.lg_tool_call];
+  const messages = objectsIn(Array.isArray(input) ? input : messagesIn(input));
+  return objectsIn(messages.findLast(({ tool_calls }) => tool_calls)?.tool_calls);
 }
 
 /** Some providers give no id, or the same one to several calls. Then a result could not name its call. */

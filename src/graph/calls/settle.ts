@@ -1,7 +1,7 @@
 import { AIMessage, type AIMessageChunk, type BaseMessage } from "@langchain/core/messages";
-import { isObject, type JsonObject, parseOrUndefined } from "../../core/json.ts";
+import { isObject, type JsonObject, objectsIn, parseOrUndefined } from "../../core/json.ts";
 import type { ToolCall } from "../../core/messages.ts";
-import { incompleteOf, marksOf, objectsIn } from "../content.ts";
+import { incompleteOf, marksOf } from "../content.ts";
 import { CallAssembler } from "./assembler.ts";
 import { claimId, parsedCalls, rawCalls } from "./read.ts";
 

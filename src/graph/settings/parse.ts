@@ -1,7 +1,6 @@
 import { type ApiError, invalidValue, quote } from "../../core/errors.ts";
-import { hasProtoKey, isObject, type JsonObject, parseJson } from "../../core/json.ts";
+import { hasProtoKey, isObject, type JsonObject, objectsIn, parseJson } from "../../core/json.ts";
 import { METADATA } from "../../core/request.ts";
-import { objectsIn } from "../content.ts";
 import { alternatives, describeIssue, type Path, type Validate } from "./validation.ts";
 
 /** Frozen settings from a request's JSON, or a 400. */
@@ -14,8 +13,8 @@ export function parseSettings(json: string, validate: Validate, jsonSchema: Json
 }
 
 /** For a graph without `clientSettings`, every key is an unknown one. */
-export function refuseSettings(json: string | undefined): undefined {
-  if (json !== undefined) refuseUnknownKeys(parseObject(json), [{ properties: {} }], []);
+export function refuseSettings(json: string): undefined {
+  refuseUnknownKeys(parseObject(json), [{ properties: {} }], []);
 }
 
 export function deepFreeze<Value>(value: Value): Value {

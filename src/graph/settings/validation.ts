@@ -1,6 +1,6 @@
 import { quote } from "../../core/errors.ts";
 import type { JsonObject } from "../../core/json.ts";
-import { objectsIn } from "../content.ts";
+import { objectsIn } from "../../core/json.ts";
 
 export type Path = (string | number)[];
 

@@ -1,4 +1,5 @@
 import type { BaseMessage } from "@langchain/core/messages";
+import type { JsonObject } from "../../core/json.ts";
 import type { ToolCall } from "../../core/messages.ts";
 import type { Dialect } from "../../core/request.ts";
 import type { CallDelta } from "../calls/mender.ts";
@@ -86,4 +87,12 @@ export class ModelCall {
     const text = sent === "arguments" ? argumentsText(added) : call.arguments;
     return isWriting && text ? this.#order.say(this.#speaker, { type: "arguments", id, text }) : undefined;
   }
+}
+
+/** What LangChain tells a callback about a model call. */
+export interface CallStart {
+  tags: string[] | undefined;
+  metadata: JsonObject | undefined;
+  messages: BaseMessage[];
+  params: JsonObject | undefined;
 }

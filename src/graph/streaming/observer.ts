@@ -3,16 +3,17 @@ import type { Serialized } from "@langchain/core/load/serializable";
 import type { AIMessageChunk, BaseMessage } from "@langchain/core/messages";
 import type { ChatGeneration, ChatGenerationChunk, LLMResult } from "@langchain/core/outputs";
 import type { JsonObject } from "../../core/json.ts";
-import { messagesIn, messagesWritten, writtenAnswer } from "../answer.ts";
+import { isObject } from "../../core/json.ts";
+import { writtenAnswer } from "../answer.ts";
 import { Attempts } from "../attempts.ts";
 import { MessageMender } from "../calls/mender.ts";
-import { joinPieces, piecesOf } from "../content.ts";
-import { lacksCheckpointer } from "../missing-feature.ts";
+import { joinPieces, messagesIn, messagesWritten, piecesOf } from "../content.ts";
+import { lacksCheckpointer } from "../failure.ts";
 import type { Run } from "../run.ts";
 import type { StallWatch } from "../stall-watch.ts";
-import type { CallStart } from "./middleware.ts";
+import type { CallStart } from "./model-call.ts";
 import type { TokenTap } from "./token-tap.ts";
-import { type ToolTap, toolStartIn } from "./tool-tap.ts";
+import type { ToolStart, ToolTap } from "./tool-tap.ts";
 import { UsageMeter } from "./usage.ts";
 
 /**
@@ -219,4 +220,11 @@ export class RunObserver extends BaseCallbackHandler {
     this.attempts.fail(runId, error);
     this.#tap?.retract((callId) => this.attempts.hasFailed(callId));
   }
+}
+
+/** What `asTool` makes is reported as a chain, which has the tool's name and is given the model's call. */
+function toolStartIn(input: unknown, name: string | undefined): ToolStart | undefined {
+  if (!isObject(input) || input.type !== "tool_call" || name === undefined || input.name !== name)
+    return undefined;
+  return { name, className: name, input: JSON.stringify(input.args ?? {}), callId: String(input.id) };
 }

@@ -1,9 +1,10 @@
 import { ToolMessage } from "@langchain/core/messages";
 import { isCommand, isGraphInterrupt, isParentCommand } from "@langchain/langgraph";
 import type { ToolActivity } from "../../core/events.ts";
-import { isObject, type JsonObject, parseOrUndefined } from "../../core/json.ts";
-import { messagesIn, messagesWritten } from "../answer.ts";
-import { objectsIn } from "../content.ts";
+import { isObject, parseOrUndefined } from "../../core/json.ts";
+import { sliceText } from "../../core/messages.ts";
+import { toolNodeCalls } from "../calls/read.ts";
+import { messagesWritten } from "../content.ts";
 
 /** The most characters of a tool's result that a client is shown. The model always gets all of it. */
 const MAX_OUTPUT = 16_000;
@@ -105,25 +106,11 @@ export class ToolTap {
   }
 }
 
-/** What `asTool` makes is reported as a chain, which has the tool's name and is given the model's call. */
-export function toolStartIn(input: unknown, name: string | undefined): ToolStart | undefined {
-  if (!isObject(input) || input.type !== "tool_call" || name === undefined || input.name !== name)
-    return undefined;
-  return { name, className: name, input: JSON.stringify(input.args ?? {}), callId: String(input.id) };
-}
-
 /** The tool's name as the model wrote it, in the state that the tool's node was given. */
 function nameInCall(caller: Caller | undefined, callId: string | undefined): string | undefined {
   if (!caller || !callId) return undefined;
-  const call = callsIn(caller.input).findLast(({ id }) => id === callId);
+  const call = toolNodeCalls(caller.input).findLast(({ id }) => id === callId);
   return call ? String(call.name) : nameInCall(caller.parent, callId);
-}
-
-/** A tool node is given the messages, or else the one call that was sent to it. */
-function callsIn(input: unknown): JsonObject[] {
-  if (isObject(input) && isObject(input.lg_tool_call)) return [input.lg_tool_call];
-  const messages = objectsIn(Array.isArray(input) ? input : messagesIn(input));
-  return messages.flatMap((message) => objectsIn(message.tool_calls));
 }
 
 /** Clients parse arguments as a JSON object, but a tool may take plain text. */
@@ -155,6 +142,6 @@ function textOf(result: unknown): string {
 
 function cut(text: string): string {
   if (text.length <= MAX_OUTPUT) return text;
-  const kept = text.slice(0, MAX_OUTPUT).replace(/\p{Cs}$/u, "");
+  const kept = sliceText(text, 0, MAX_OUTPUT);
   return `${kept}\n[${text.length - kept.length} more characters]`;
 }

@@ -2,7 +2,7 @@ import type { AIMessage, BaseMessage, UsageMetadata } from "@langchain/core/mess
 import { noUsage, type Usage } from "../../core/events.ts";
 import type { JsonObject } from "../../core/json.ts";
 import type { Spending } from "../run.ts";
-import type { CallStart } from "./middleware.ts";
+import type { CallStart } from "./model-call.ts";
 
 interface OpenCall {
   /** The model that the graph asked for, if its integration says. */

@@ -1,6 +1,7 @@
-import { digestOfAction } from "../../core/approvals.ts";
 import type { ToolActivity } from "../../core/events.ts";
 import type { Message } from "../../core/messages.ts";
+import { endingResults } from "../../core/messages.ts";
+import { digestOfAction } from "../../core/native-approvals.ts";
 import { METADATA } from "../../core/request.ts";
 import type { Run } from "../run.ts";
 import type { TokenOrder } from "./token-order.ts";
@@ -12,16 +13,15 @@ export type ToolDisplay = "events" | "reasoning";
 /** The most characters of a call's arguments or result in a line of reasoning. */
 const LINE_LENGTH = 200;
 
+/** Gives nothing if this client has no way to show them. */
 export function toolDisplayOf(
   { model, request, dialect }: Run,
   isStreamed: boolean,
 ): ToolDisplay | undefined {
-  const { visibleTools, statusAsReasoning } = model.definition;
-  if (!visibleTools?.length) return undefined;
   if (dialect.serverLabel !== undefined) return "events";
   if (!isStreamed) return undefined;
   if (request.metadata[METADATA.events] === "v1") return "events";
-  return statusAsReasoning ? "reasoning" : undefined;
+  return model.definition.statusAsReasoning ? "reasoning" : undefined;
 }
 
 export function tapTools(
@@ -40,12 +40,7 @@ export function tapTools(
 
 /** Finds the approval, among those that end the request, which allowed a call. Each allows one call. */
 function approvalFinder(messages: Message[]): (activity: ToolActivity) => string | undefined {
-  const ending = messages.slice(
-    messages.findLastIndex(({ role }) => role === "assistant" || role === "user") + 1,
-  );
-  const unused = ending.flatMap((message) =>
-    message.role === "tool" && message.approval?.approve ? message.approval : [],
-  );
+  const unused = endingResults(messages).flatMap(({ approval }) => (approval?.approve ? approval : []));
   const used = new Map<string, string | undefined>();
   return (activity) => {
     if (unused.length > 0 && activity.status === "in_progress") {

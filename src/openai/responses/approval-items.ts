@@ -1,6 +1,11 @@
-import { APPROVAL_KIND, type ApprovalAddress, type GivenApproval, readToken } from "../../core/approvals.ts";
 import { invalidValue, quote } from "../../core/errors.ts";
 import type { AssistantMessage, Message } from "../../core/messages.ts";
+import {
+  APPROVAL_KIND,
+  type ApprovalAddress,
+  type GivenApproval,
+  readToken,
+} from "../../core/native-approvals.ts";
 import { CALL_ID_PREFIX, INTERRUPT_TOOL } from "../../core/request.ts";
 import { type ApprovalResponseItem, ownerOfItem, tokenOfItem } from "./items.ts";
 

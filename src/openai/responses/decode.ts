@@ -4,8 +4,7 @@ import { isObject, type JsonObject } from "../../core/json.ts";
 import type { Limits } from "../../core/limits.ts";
 import type { RequestOptions, ResponseFormat } from "../../core/request.ts";
 import { commonFields, plainFormats, schemaFormat, toOptions } from "../fields.ts";
-import { ownServerIn } from "../other-tools.ts";
-import { functionDefinition, toolChoice, toolList, toToolOptions } from "../tools.ts";
+import { functionDefinition, ownServerIn, toolChoice, toolList, toToolOptions } from "../tools.ts";
 import {
   checkLength,
   integer,

@@ -9,8 +9,8 @@ import {
 import type { FunctionName } from "../tools.ts";
 import { ApprovalItems } from "./approval-items.ts";
 import type { ResponsesRequest } from "./decode.ts";
-import { withoutFailedAttempts } from "./failed-attempts.ts";
 import type { ContentPart, Item, ReasoningItem } from "./items.ts";
+import { withoutFailedAttempts } from "./items.ts";
 import { graphNames } from "./namespaces.ts";
 
 /** The conversation that a request stands for: its instructions, its stored history, then its input. */

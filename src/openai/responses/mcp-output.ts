@@ -1,6 +1,7 @@
 // The Responses API has one way to show a tool that the server runs, which is as a call to an MCP server.
-import type { ApprovalRequest } from "../../core/approvals.ts";
+
 import type { RunEvent } from "../../core/events.ts";
+import type { ApprovalRequest } from "../../core/native-approvals.ts";
 import type { ApprovalRequestItem, McpCallItem } from "./items.ts";
 
 export const DEFAULT_SERVER_LABEL = "graph";

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { sleep } from "../../core/time.ts";
+import { sleep } from "../../core/async.ts";
 import type { Changes, StoredRecord } from "../store.ts";
 import { type Check, type Fixture, HOUR, range, values } from "./fixture.ts";
 

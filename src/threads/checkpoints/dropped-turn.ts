@@ -1,7 +1,6 @@
 import type { CheckpointTuple } from "@langchain/langgraph";
 import type { Compiled } from "../../graph/compiled.ts";
-import { isResult, NO_TASK, type PendingWrite, RETURN } from "./layout.ts";
-import { triggersOf } from "./triggers.ts";
+import { isResult, NO_TASK, type PendingWrite, RETURN, triggersOf } from "./layout.ts";
 
 export function finishedTaskIds({ pendingWrites = [] }: CheckpointTuple): string[] {
   return [...new Set(pendingWrites.filter(([, channel]) => isResult(channel)).map(([taskId]) => taskId))];

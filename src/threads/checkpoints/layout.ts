@@ -1,5 +1,7 @@
 import type { RunnableConfig } from "@langchain/core/runnables";
 import type { BaseCheckpointSaver, CheckpointTuple } from "@langchain/langgraph";
+import { type Checkpoint, START } from "@langchain/langgraph";
+import type { Compiled } from "../../graph/compiled.ts";
 
 /**
  * Where a run takes up a thread's checkpoints. LangGraph would take the one with the highest id, but ids
@@ -133,4 +135,25 @@ export function startUnlessResuming({ configurable = {} }: RunnableConfig, head:
   const parents = Object.entries(configurable.checkpoint_map ?? {});
   const wasStartedByThisStep = parents.every(([namespace, id]) => head.metadata?.parents[namespace] === id);
   if (!wasStartedByThisStep) configurable.__pregel_resuming = false;
+}
+
+/** The channel that holds the `Send`s of the next step. */
+const SENDS = "__pregel_tasks";
+
+/** The channels whose values start nodes. */
+export function triggersOf(graph: Compiled): Set<string> {
+  return new Set([SENDS, ...Object.values(graph.nodes).flatMap((node) => node.triggers)]);
+}
+
+/** Whether the graph is sure to end at this checkpoint, because nothing in it could start a node. */
+export function isFinal({ channel_values: values }: Checkpoint, graph: Compiled): boolean {
+  const isEmptyList = (value: unknown): boolean => Array.isArray(value) && value.flat().length === 0;
+  return [...triggersOf(graph)].every(
+    (channel) => !(channel in values) || (channel !== START && isEmptyList(values[channel])),
+  );
+}
+
+/** Names one checkpoint among a thread's. */
+export function addressOf(config: CheckpointTuple["config"]): string {
+  return `${config.configurable?.checkpoint_id} ${namespaceOf(config)}`;
 }

@@ -75,6 +75,23 @@ export class Progress {
     return hasFailed && around.length > 0 && around.every(({ how }) => how === "paused");
   }
 
+  /** Whether the task has finished without the answer to a question that it, or a task inside it, had asked. */
+  skipsQuestion(end: TaskEnd, sites: Site[]): boolean {
+    if (end.how !== "finished") return false;
+    return sites.some((site) =>
+      site.taskId === end.taskId
+        ? end.answers <= site.answers
+        : runsInside(site.namespace, end.taskId) && !this.taskEnds.has(site.taskId),
+    );
+  }
+
+  /** Whether a new checkpoint in this namespace would leave behind a task that had asked, and has not run again. */
+  leavesQuestion(namespace: string, sites: Site[]): boolean {
+    return sites.some(
+      (site) => !this.taskEnds.has(site.taskId) && (namespace === ROOT || namespace === site.namespace),
+    );
+  }
+
   read({ checkpoint, config, pendingWrites = [] }: CheckpointTuple): void {
     if (namespaceOf(config) === ROOT) this.start ??= checkpoint;
     for (const [taskId, channel] of pendingWrites) {

@@ -1,6 +1,6 @@
 import type { Message } from "../../core/messages.ts";
+import { isInterruptCall } from "../interrupts/calls.ts";
 import { readMarker, readWaitingMarker } from "../interrupts/marker.ts";
-import { isInterruptCall } from "../interrupts/questions.ts";
 import { allTurns, type Thread } from "../state.ts";
 
 /**

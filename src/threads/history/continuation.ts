@@ -1,15 +1,13 @@
 import type { Message } from "../../core/messages.ts";
-import { NOT_COMPLETED } from "../../core/tool-results.ts";
-import { interruptCallsIn } from "../interrupts/questions.ts";
+import { NOT_COMPLETED } from "../../core/messages.ts";
+import { interruptCallsIn, visibleToGraph, withInterruptIdsRestored } from "../interrupts/calls.ts";
 import { allTurns, type ClosedTurn, type Thread } from "../state.ts";
 import { withoutAsides } from "./asides.ts";
-import { withInterruptIdsRestored } from "./call-ids.ts";
 import { lateResults, resultFinder, withCallRestated } from "./client-calls.ts";
 import type { Exchange, Linked, Received } from "./exchange.ts";
-import { type Match, matchHistory } from "./match.ts";
+import { type Match, matchHistory } from "./fork-point.ts";
 import { resultDigest, type Segment, segmentsOf } from "./segments.ts";
 import { planSystemMessages, type Rearrangement } from "./system-messages.ts";
-import { visibleToGraph } from "./visible.ts";
 
 /** Where a request joins a thread, and what it adds. */
 export interface Continuation {
@@ -78,6 +76,12 @@ export function continuationOf(thread: Thread, history: Message[]): Continuation
       unanswered: unanswered.length > 0 ? unanswered.slice(-MAX_UNANSWERED) : undefined,
     },
   };
+}
+
+/** A background run's private thread has no other turn, so nothing needs to be recognised later. */
+export function asOnlyTurn(history: Message[]): Continuation {
+  const received = { inputs: [], systems: [], preamble: 0 };
+  return { branch: [], unseen: visibleToGraph(history), closers: [], rearrangement: undefined, received };
 }
 
 function partialOf({ matched, users }: Match<unknown>): Received["partial"] {

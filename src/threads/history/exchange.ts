@@ -2,8 +2,8 @@ import { closingEvents, withoutSpace } from "../../core/closing-events.ts";
 import type { Outcome, RunEvent } from "../../core/events.ts";
 import { digest } from "../../core/ids.ts";
 import type { ToolCall } from "../../core/messages.ts";
-import { parsedArguments } from "./call-ids.ts";
-import { type Print, printOf } from "./prints.ts";
+import { sliceText } from "../../core/messages.ts";
+import { parsedArguments } from "../interrupts/calls.ts";
 
 /** What the client sent for one turn. The graph's state cannot tell us, because middleware rewrites it. */
 export interface Received {
@@ -54,9 +54,7 @@ export function repliedWith(outcome: Outcome, withPrints = false): Replied {
   const whole = contentOf(closingEvents({ ...outcome, streamed: [] }));
   const forms = [streamed, whole].filter(({ text, callIds }) => text !== "" || callIds.length > 0);
   const { calls = [] } = outcome.answer;
-  // A slice could split a surrogate pair, and not every database stores half of one.
-  const excerpt = (start: number, end?: number): string =>
-    streamed.text.slice(start, end).replace(/\p{Cs}/gu, "");
+  const excerpt = (start: number, end?: number): string => sliceText(streamed.text, start, end);
   return {
     replies: [...new Set(forms.map(({ text, callIds }) => replyDigest(text, callIds)))],
     excerpts: streamed.text === "" ? undefined : [excerpt(0, EXCERPT_LENGTH), excerpt(-EXCERPT_LENGTH)],
@@ -85,4 +83,23 @@ export function callDigest(call: ToolCall): string {
 export function receivedOf(turn: Received): Received {
   const { inputs, others, partial, unanswered, systems, preamble, places } = turn;
   return { inputs, others, partial, unanswered, systems, preamble, places };
+}
+
+/** Recognises a text inside a longer one, without holding it. Neither may have white space. */
+export type Print = [opening: string, length: number, digest: string];
+
+/** A text that repeats the opening throughout would otherwise cost a digest for each of its characters. */
+const MAX_TRIES = 16;
+
+function printOf(text: string): Print {
+  return [sliceText(text, 0, EXCERPT_LENGTH), text.length, digest(text)];
+}
+
+export function holds(text: string, [opening, length, wanted]: Print): boolean {
+  let at = text.indexOf(opening);
+  for (let tries = 0; at !== -1 && tries < MAX_TRIES; tries++) {
+    if (digest(text.slice(at, at + length)) === wanted) return true;
+    at = text.indexOf(opening, at + 1);
+  }
+  return false;
 }

@@ -1,9 +1,8 @@
 import { withoutSpace } from "../../core/closing-events.ts";
 import { digest } from "../../core/ids.ts";
 import type { AssistantMessage, Content, Message, ToolCall, ToolResult } from "../../core/messages.ts";
-import { interruptResultTest, isInterruptCall } from "../interrupts/questions.ts";
+import { interruptResultTest, isInterruptCall } from "../interrupts/calls.ts";
 import { replyDigest } from "./exchange.ts";
-import { userWords } from "./user-words.ts";
 
 /** A user message and all that follows it, up to the next one. A history's first segment has no user message. */
 export interface Segment {
@@ -28,8 +27,17 @@ export interface Segment {
   ending?: { isResult: boolean; digest: string };
 }
 
+/** One turn looks at its history several times, and each look would hash all of it. */
+const known = new WeakMap<Message[], Segment[]>();
+
 /** Splits a history at its user messages, which are the only ones that every client replays faithfully. */
 export function segmentsOf(messages: Message[]): Segment[] {
+  const segments = known.get(messages) ?? split(messages);
+  known.set(messages, segments);
+  return segments;
+}
+
+function split(messages: Message[]): Segment[] {
   const isInterruptResult = interruptResultTest(messages);
   let segment = newSegment(0, "", "");
   const segments = [segment];
@@ -98,4 +106,22 @@ export function resultDigest({ callId, content }: ToolResult): string {
 export function trimmed(content: Content): unknown {
   if (typeof content === "string") return content.trim();
   return content.map((part) => (part.type === "text" ? part.text.trim() : { ...part, detail: undefined }));
+}
+
+const CONTEXT_END = "</context>";
+
+/**
+ * What the person typed. With a file attached, Open WebUI puts a template and the retrieved text before
+ * the latest message, and replays that message later without them.
+ */
+export function userWords(content: Content): Content {
+  if (typeof content === "string") return unwrapped(content);
+  return content.map((part) => (part.type === "text" ? { ...part, text: unwrapped(part.text) } : part));
+}
+
+function unwrapped(text: string): string {
+  if (!text.startsWith("### Task:") || !/^<context>[ \t]*$/m.test(text)) return text;
+  // The retrieved text may hold the closing tag too, and must not be able to speak for the person.
+  const end = text.lastIndexOf(CONTEXT_END);
+  return end < 0 ? text : text.slice(end + CONTEXT_END.length);
 }

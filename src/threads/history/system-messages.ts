@@ -1,7 +1,7 @@
 import { digest } from "../../core/ids.ts";
 import type { Message } from "../../core/messages.ts";
 import type { Received } from "./exchange.ts";
-import type { Match } from "./match.ts";
+import type { Match } from "./fork-point.ts";
 import { trimmed } from "./segments.ts";
 
 /** Where a system message stands in the conversation. */

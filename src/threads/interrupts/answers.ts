@@ -1,15 +1,19 @@
-import { APPROVAL_KIND, type GivenApproval } from "../../core/approvals.ts";
 import { type ApiError, invalidValue } from "../../core/errors.ts";
 import { digest } from "../../core/ids.ts";
 import { isObject, parseJson, parseOrUndefined } from "../../core/json.ts";
 import type { Limits } from "../../core/limits.ts";
 import { type Message, type ToolCall, type ToolResult, textOf } from "../../core/messages.ts";
+import { APPROVAL_KIND, type GivenApproval } from "../../core/native-approvals.ts";
 import { INTERRUPT_TOOL, METADATA } from "../../core/request.ts";
 import type { Run } from "../../graph/run.ts";
-import { withInterruptIdsRestored } from "../history/call-ids.ts";
-import { userWords } from "../history/user-words.ts";
+import { userWords } from "../history/segments.ts";
+import {
+  endingInterruptResults,
+  interruptCallsIn,
+  isInterruptCall,
+  withInterruptIdsRestored,
+} from "./calls.ts";
 import { fitsMarker, readMarker, readWaitingMarker } from "./marker.ts";
-import { interruptCallsIn, interruptResultTest, isInterruptCall } from "./questions.ts";
 
 /** A client's answer to one question. */
 export interface GivenAnswer {
@@ -105,13 +109,6 @@ function approvalLabelOf(
   const isWanted =
     model.definition.nativeApprovals || dialect.wantsApprovals || results.some(({ approval }) => approval);
   return isWanted && !takesInterrupts ? dialect.serverLabel : undefined;
-}
-
-/** The answers to interrupts that the request ends in. */
-export function endingInterruptResults(messages: Message[]): ToolResult[] {
-  const lastSpoken = messages.findLastIndex(({ role }) => role === "user" || role === "assistant");
-  const ending = messages.slice(lastSpoken + 1);
-  return ending.length > 0 ? (ending.filter(interruptResultTest(messages)) as ToolResult[]) : [];
 }
 
 /** The thread of the call that the request answers, or else of the last call in its history. */

@@ -1,17 +1,21 @@
-import type { GivenApproval } from "../../core/approvals.ts";
-import { invalidValue } from "../../core/errors.ts";
-import { type Answer, noUsage, type Outcome, type RunEvent } from "../../core/events.ts";
+import { ApiError, invalidValue } from "../../core/errors.ts";
+import type { Answer } from "../../core/events.ts";
+import { noUsage, type Outcome, type RunEvent } from "../../core/events.ts";
+import type { GivenApproval } from "../../core/native-approvals.ts";
 import { unixNow } from "../../core/time.ts";
 import type { Model } from "../../graph/registry.ts";
+import type { Run } from "../../graph/run.ts";
 import type { TextInterrupts } from "../../graph/types.ts";
 import { stateConflict } from "../conflicts.ts";
-import { cannotAsk, type GivenAnswer, type ThreadRequest } from "./answers.ts";
-import { textApprovals } from "./approvals.ts";
+import type { ThreadRequest } from "./answers.ts";
+import { cannotAsk, type GivenAnswer } from "./answers.ts";
+import { textApprovals } from "./approval-middleware.ts";
+import { editProblem } from "./approvers.ts";
 import { blockCloser } from "./markdown.ts";
-import { withMarker } from "./marker.ts";
-import { resolveApprovals, toApprovalRequests } from "./native.ts";
-import { type Question, toCall } from "./questions.ts";
-import { type Checked, checkResumeValue } from "./resume-value.ts";
+import { withMarker, withWaitingMarker } from "./marker.ts";
+import { resolveApprovals, toApprovalRequests } from "./native-approvals.ts";
+import type { Checked } from "./questions.ts";
+import { checkResumeValue, isForAsker, type Question, toCall } from "./questions.ts";
 import { closerOf, withMarkupBroken } from "./ui-markup.ts";
 
 /** How questions reach a client, and its answers come back: as tool calls, native approvals or plain text. */
@@ -27,7 +31,7 @@ export interface Form {
   conflict(pending: Question[]): Outcome;
 }
 
-export function formOf(wanted: ThreadRequest, model: Model, threadId: string): Form {
+function formOf(wanted: ThreadRequest, model: Model, threadId: string): Form {
   const { textInterrupts } = model.definition;
   const text = typeof textInterrupts === "object" ? textInterrupts : textApprovals;
   const plain = wanted.form === "text" ? textForm(threadId, text) : callForm(threadId);
@@ -96,4 +100,49 @@ function textIn(event: RunEvent): string {
 
 export function said(answer: Answer): Outcome {
   return { streamed: [], answer, usage: noUsage(), finishedAt: unixNow() };
+}
+
+/** The inbox's own refusal of an answer. Unlike a graph's error, it may be shown to an approver. */
+export class AnswerRefused extends ApiError {
+  constructor({ status, message, code, param, headers }: ApiError) {
+    super(status, message, { code: code ?? undefined, param: param ?? undefined, headers });
+  }
+}
+
+/** The request's form, held to the rules of approvers. The asker is told to wait for other people's questions. */
+export function formWithApprovers(run: Run, wanted: ThreadRequest, threadId: string): Form {
+  const form = wanted.form === "inbox" ? inboxForm(threadId) : formOf(wanted, run.model, threadId);
+  return {
+    ...form,
+    async ask(questions) {
+      const own = questions.filter(isForAsker);
+      return own.length > 0 ? form.ask(own) : waiting(questions, threadId);
+    },
+    async resolve(answer, question) {
+      const checked = await form.resolve(answer, question);
+      const problem = "value" in checked && (await editProblem(run, question, checked.value));
+      return problem ? { problem } : checked;
+    },
+  };
+}
+
+/** The form for answers from the inbox, and for a client that can take a question in no other form. */
+function inboxForm(threadId: string): Form {
+  return {
+    ask: async (questions) => waiting(questions, threadId),
+    beforeAsking: () => "",
+    resolve: async ({ value }, question) => checkResumeValue(value, question),
+    async invalid(_answer, problem) {
+      const message = `The answer does not fit its interrupt: ${problem}. It stays pending.`;
+      throw new AnswerRefused(invalidValue("resume", message));
+    },
+    conflict() {
+      throw new AnswerRefused(stateConflict());
+    },
+  };
+}
+
+export function waiting([question]: Question[], threadId: string): Answer {
+  const text = "This is waiting for approval. Once it has been decided, write again to go on.";
+  return { text: withWaitingMarker(text, { threadId, callId: question?.callId ?? "" }) };
 }

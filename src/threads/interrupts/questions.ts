@@ -1,10 +1,13 @@
-import { digest } from "../../core/ids.ts";
+import { Validator } from "@langchain/core/utils/json_schema";
 import type { JsonObject } from "../../core/json.ts";
-import type { Message, ToolCall } from "../../core/messages.ts";
-import { CALL_ID_PREFIX, INTERRUPT_TOOL } from "../../core/request.ts";
+import { hasProtoKey, looksSerialized } from "../../core/json.ts";
+import type { ToolCall } from "../../core/messages.ts";
+import { INTERRUPT_TOOL } from "../../core/request.ts";
 import type { Approvers } from "../../graph/types.ts";
 import type { Site } from "../checkpoints/layout.ts";
 import type { TaskEnd } from "../checkpoints/progress.ts";
+import { decisionsProblem } from "./approval-middleware.ts";
+import { callIdOf } from "./calls.ts";
 
 /** An interrupt as a client was shown it. */
 export interface Question {
@@ -29,12 +32,6 @@ export function isForAsker({ raised }: Question): boolean {
 
 export function isPastDeadline({ raised }: Question): boolean {
   return raised?.expiresAt !== undefined && raised.expiresAt <= Date.now();
-}
-
-const CALL_ID_LENGTH = 40;
-
-export function callIdOf(interruptId: string, payload: unknown): string {
-  return (CALL_ID_PREFIX + digest(interruptId, payload)).slice(0, CALL_ID_LENGTH);
 }
 
 export function asksTheSame(one: Question, other: Question): boolean {
@@ -102,22 +99,28 @@ export function toCall(question: Question, threadId: string): ToolCall {
   };
 }
 
-export function isInterruptCall(call: ToolCall): boolean {
-  return call.name === INTERRUPT_TOOL;
+export type Checked = { value: unknown } | { problem: string };
+
+/** A node keeps the first value that it takes, so one that cannot fit must never reach it. */
+export function checkResumeValue(value: unknown, { payload, responseSchema }: Question): Checked {
+  if (looksSerialized(value)) return { problem: `an object with "lc" and "type" is reserved for LangChain` };
+  if (hasProtoKey(value)) return { problem: `the key "__proto__" is not allowed` };
+  const problem = responseSchema ? schemaProblem(responseSchema, value) : decisionsProblem(payload, value);
+  return problem === undefined ? { value } : { problem };
 }
 
-export function interruptCallsIn(messages: Message[]): ToolCall[] {
-  const calls: ToolCall[] = [];
-  for (const message of messages) {
-    if (message.role !== "assistant") continue;
-    for (const call of message.calls) if (isInterruptCall(call)) calls.push(call);
+function schemaProblem(schema: object, value: unknown): string | undefined {
+  let errors: { keyword: string; instanceLocation: string; error: string }[];
+  try {
+    ({ errors } = new Validator(structuredClone(schema), "2020-12").validate(value));
+  } catch {
+    // A pattern that this validator cannot compile is left to the graph's own schema.
+    return undefined;
   }
-  return calls;
-}
-
-/** Tells which messages are results of interrupt calls, whether or not the calls were replayed. */
-export function interruptResultTest(messages: Message[]): (message: Message) => boolean {
-  const ids = new Set(interruptCallsIn(messages).map((call) => call.id));
-  return (message) =>
-    message.role === "tool" && (ids.has(message.callId) || message.callId.startsWith(CALL_ID_PREFIX));
+  if (errors.length === 0) return undefined;
+  // A union has a fault for each member, and we cannot tell which member the client meant.
+  const isUnion = errors.some(({ keyword }) => keyword === "anyOf" || keyword === "oneOf");
+  const fault = isUnion ? undefined : errors.findLast(({ keyword }) => keyword !== "false");
+  const detail = fault && ` (at ${fault.instanceLocation.slice(0, 100)}: ${fault.error.slice(0, 300)})`;
+  return `it does not match the call's response_schema${detail ?? ""}`;
 }

@@ -1,5 +1,5 @@
 import { isGraphBubbleUp } from "@langchain/langgraph";
-import { sleep } from "../../core/time.ts";
+import { sleep } from "../../core/async.ts";
 import type { Task } from "./tasks.ts";
 
 const CHECK_MS = 5;

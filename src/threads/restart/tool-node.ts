@@ -12,9 +12,8 @@ import {
   task,
 } from "@langchain/langgraph";
 import { isObject } from "../../core/json.ts";
-import { messagesIn } from "../../graph/answer.ts";
+import { toolNodeCalls } from "../../graph/calls/read.ts";
 import { type Compiled, compiledOf, type Runnable } from "../../graph/compiled.ts";
-import { objectsIn } from "../../graph/content.ts";
 
 /** What LangGraph's and LangChain's `ToolNode` offer to a subclass. */
 interface ToolNode {
@@ -64,7 +63,7 @@ function splitting(node: ToolNode, name: string): ToolNode {
   return extend(node, {
     async invoke(input, config) {
       const asksItself = config.configurable?.[ASKING_TASKS]?.includes(config.executionInfo?.taskId);
-      if (asksItself || countCalls(input) < 2) return node.invoke(input, config);
+      if (asksItself || toolNodeCalls(input).length < 2) return node.invoke(input, config);
 
       const calls: Promise<unknown>[] = [];
       function runTool(call: ToolCall, _config: unknown, state: unknown): Promise<unknown> {
@@ -82,13 +81,6 @@ function splitting(node: ToolNode, name: string): ToolNode {
       }
     },
   });
-}
-
-/** An input that `Send` made for one call is a task of its own already. */
-function countCalls(input: unknown): number {
-  if (isObject(input) && "lg_tool_call" in input) return 1;
-  const messages = objectsIn(Array.isArray(input) ? input : messagesIn(input));
-  return objectsIn(messages.findLast(({ type }) => type === "ai")?.tool_calls).length;
 }
 
 async function runAsTask(

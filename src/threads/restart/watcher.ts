@@ -4,10 +4,18 @@ import type { BaseMessage } from "@langchain/core/messages";
 import type { LLMResult } from "@langchain/core/outputs";
 import { GraphInterrupt, isGraphInterrupt } from "@langchain/langgraph";
 import type { JsonObject } from "../../core/json.ts";
+import { isNodeRun } from "../../graph/attempts.ts";
 import { chooseResult, interceptResult, type ModelResult } from "./model-results.ts";
-import { findNote, type TaskNotes } from "./notes.ts";
 import { isFailure, RunningWork } from "./running-work.ts";
-import { callerNamespace, type ModelRun, newTask, type Task, type ToolRun } from "./tasks.ts";
+import {
+  callerNamespace,
+  findNote,
+  type ModelRun,
+  newTask,
+  type Task,
+  type TaskNotes,
+  type ToolRun,
+} from "./tasks.ts";
 
 export interface WatcherOptions {
   /** What the paused tasks had done, if this is a resume. */
@@ -53,11 +61,11 @@ export class TaskWatcher extends BaseCallbackHandler {
     _input: unknown,
     runId: string,
     parentRunId?: string,
-    tags: string[] = [],
+    tags?: string[],
     metadata?: JsonObject,
   ): void {
     const parent = this.work.get(parentRunId);
-    if (!tags.some((tag) => tag.startsWith("graph:step:"))) {
+    if (!isNodeRun(tags)) {
       this.work.start(runId, { kind: "chain", parent, task: parent?.task });
       return;
     }

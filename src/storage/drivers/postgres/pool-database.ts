@@ -1,5 +1,5 @@
 import type { Pool, PoolClient, QueryConfig } from "pg";
-import { InFlight } from "../../../core/in-flight.ts";
+import { InFlight } from "../../../core/async.ts";
 import { type Database, hasCode, type Statement } from "../sql/database.ts";
 import { withCure } from "./connect-errors.ts";
 

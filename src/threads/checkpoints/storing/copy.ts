@@ -3,7 +3,7 @@ import type { Lease } from "../../../storage/lease.ts";
 import type { StoreSession } from "../../../storage/store.ts";
 import type { ClosedTurn } from "../../state.ts";
 import { at, namespaceOf, ROOT } from "../layout.ts";
-import { lastingSubgraphCheckpoints } from "./shrink.ts";
+import { lastingSubgraphCheckpoints } from "./shrink-old-threads.ts";
 import { ThreadSaver } from "./thread-saver.ts";
 import { needsAncestors } from "./tuples.ts";
 import { asUnsent, writeTo } from "./unsent.ts";
@@ -34,9 +34,9 @@ export async function copyCheckpoints(
     for (const unsent of copies.flatMap(asUnsent)) await writeTo(ownSaver, unsent);
     return;
   }
-  const writer = new ThreadSaver(session, to.key);
-  for (const tuple of copies) await writer.adopt(tuple);
-  await writer.send((batch) => to.commit({}, batch));
+  const outbox = new ThreadSaver(session, to.key).writeUnder(to);
+  for (const tuple of copies) await outbox.adopt(tuple);
+  await outbox.send((batch) => to.commit({}, batch));
 }
 
 /** The checkpoints that the next turn needs, oldest first, with the ancestors from which a delta channel is rebuilt. */

@@ -2,7 +2,6 @@ import { BaseMessage } from "@langchain/core/messages";
 import { type BaseCheckpointSaver, Send } from "@langchain/langgraph";
 import { randomId } from "../../../core/ids.ts";
 import { isObject } from "../../../core/json.ts";
-import { noteText, textOf } from "./known-texts.ts";
 
 export type Serializer = BaseCheckpointSaver["serde"];
 
@@ -23,7 +22,7 @@ export async function freeze(serde: Serializer, value: unknown): Promise<Frozen>
 
   function withoutLists(each: unknown, depth: number): unknown {
     if (isMessageList(each)) {
-      const texts = each.map((message) => textOf(message, () => toJson(serde, message)));
+      const texts = each.map((message) => knownTextOf(message, () => toJson(serde, message)));
       return placeholder + (lists.push(Promise.all(texts)) - 1);
     }
     if (depth === MAX_DEPTH) return each;
@@ -84,4 +83,47 @@ function isContainer(value: unknown): value is object {
   if (!isObject(value)) return false;
   const isPlain = Object.getPrototypeOf(value) === Object.prototype;
   return isPlain || value instanceof Send || value.lg_name === "DeltaSnapshot";
+}
+
+// Each step writes the whole list of messages, nearly all of them unchanged. A node may change one in place, so
+// its identity proves nothing. Comparing its fields does, and copies no string, however large.
+
+const knownTexts = new WeakMap<object, { text: string; fields: unknown[] }>();
+
+/** Gives the message's JSON text, and calls `toJson` only if the message is new or has changed. */
+async function knownTextOf(message: object, toJson: () => Promise<string>): Promise<string> {
+  const fields = fieldsOf(message);
+  const noted = knownTexts.get(message);
+  if (
+    fields.length === noted?.fields.length &&
+    fields.every((field, index) => field === noted.fields[index])
+  ) {
+    return noted.text;
+  }
+  const text = await toJson();
+  knownTexts.set(message, { text, fields });
+  return text;
+}
+
+function noteText(message: object, text: string): void {
+  knownTexts.set(message, { text, fields: fieldsOf(message) });
+}
+
+/** Every key and plain value in the object, at any depth. What cannot be looked into counts as always new. */
+function fieldsOf(object: object, fields: unknown[] = [], ancestors: object[] = []): unknown[] {
+  const entries = Object.entries(object);
+  fields.push(Object.getPrototypeOf(object), entries.length);
+  ancestors.push(object);
+  for (const [key, value] of entries) {
+    fields.push(key);
+    if (typeof value !== "object" || value === null) fields.push(value);
+    else if (isPlain(value) && !ancestors.includes(value)) fieldsOf(value, fields, ancestors);
+    else fields.push(Symbol());
+  }
+  ancestors.pop();
+  return fields;
+}
+
+function isPlain(value: object): boolean {
+  return Array.isArray(value) || Object.getPrototypeOf(value) === Object.prototype;
 }

@@ -1,10 +1,20 @@
 import type { RunnableConfig } from "@langchain/core/runnables";
 import { BaseCheckpointSaver, type Checkpoint, type CheckpointTuple } from "@langchain/langgraph";
-import type { CheckpointBatch } from "../../../storage/lease.ts";
+import type { Lease } from "../../../storage/lease.ts";
 import type { Claim, StoreSession } from "../../../storage/store.ts";
-import { at, namespaceOf, type PendingWrite, type Position, type SaverArgs, spansTurns } from "../layout.ts";
+import {
+  addressOf,
+  at,
+  namespaceOf,
+  type PendingWrite,
+  type Position,
+  type SaverArgs,
+  spansTurns,
+} from "../layout.ts";
 import { type Frozen, thaw } from "./frozen.ts";
 import { MessageRecords, type Numbering } from "./message-records.ts";
+import type { OutboxOptions } from "./outbox.ts";
+import { Outbox } from "./outbox.ts";
 import {
   type Histories,
   mapHistories,
@@ -14,15 +24,6 @@ import {
   valuesOf,
   withWrites,
 } from "./tuples.ts";
-import {
-  addressOf,
-  asUnsent,
-  configOf,
-  isCheckpoint,
-  type Unsent,
-  withCheckpoint,
-  writeTo,
-} from "./unsent.ts";
 
 /**
  * What a run that ends leaves in the thread's record, in the write that stores its checkpoints. The next claim
@@ -41,7 +42,7 @@ const MAX_COPIED_CHARACTERS = 32_000;
 
 /**
  * A thread's checkpoints in the store, as one request sees them. Messages are stored once, and the store's
- * checkpointer gets references. Writes are held in memory until `send` is called, and are then sent together.
+ * checkpointer gets references. Writes go to an `Outbox`, which sends them together.
  */
 export class ThreadSaver extends BaseCheckpointSaver {
   readonly #key: string;
@@ -55,10 +56,7 @@ export class ThreadSaver extends BaseCheckpointSaver {
   readonly #histories = new Map<string, Histories>();
   /** A subgraph that does not wait for its checkpoints can write a task's result on one before it has put it. */
   readonly #earlyWrites = new Map<string, PendingWrite[]>();
-  #unsent: Unsent[] = [];
-  #sending: Promise<unknown> = Promise.resolve();
-  /** Stores what has been held back. It is called before any read that the store must answer with that in mind. */
-  flush: () => Promise<void> = async () => {};
+  #outbox: Outbox | undefined;
 
   constructor(session: StoreSession, key: string, handover?: Handover) {
     // This checkpointer owns no lease, so it can only read.
@@ -77,8 +75,10 @@ export class ThreadSaver extends BaseCheckpointSaver {
     return { keys, receive: this.#messages.receive };
   }
 
-  get hasUnsent(): boolean {
-    return this.#unsent.length > 0;
+  /** Without this call, the saver can only read. What it is given from now on waits in the outbox. */
+  writeUnder(lease: Lease, options?: OutboxOptions): Outbox {
+    this.#outbox = new Outbox(lease, this.#messages, options);
+    return this.#outbox;
   }
 
   async getTuple(asked: RunnableConfig): Promise<CheckpointTuple | undefined> {
@@ -89,7 +89,7 @@ export class ThreadSaver extends BaseCheckpointSaver {
   }
 
   async *list(...[config, options]: SaverArgs<"list">): AsyncGenerator<CheckpointTuple> {
-    await this.#flushFor(config);
+    await this.#outbox?.flushFor(config);
     for await (const tuple of this.#stored.list(config, options)) {
       yield mapValues(await this.#hold(tuple), this.#thaw);
     }
@@ -101,7 +101,7 @@ export class ThreadSaver extends BaseCheckpointSaver {
     const name = `${addressOf(options.config)} ${options.channels}`;
     let histories = this.#histories.get(name);
     if (!histories) {
-      await this.#flushFor(options.config);
+      await this.#outbox?.flushFor(options.config);
       const stored = await this.#stored.getDeltaChannelHistory(options);
       await this.#messages.load(valuesInHistories(stored));
       histories = await mapHistories(stored, (value) => this.#messages.unpack(value));
@@ -131,7 +131,7 @@ export class ThreadSaver extends BaseCheckpointSaver {
       checkpoint,
       metadata,
     };
-    this.#unsent = withCheckpoint(this.#unsent, { tuple, changed: Object.keys(versions) });
+    this.#writes.addCheckpoint({ tuple, changed: Object.keys(versions) });
     this.#held.set(addressOf(config), { ...tuple, pendingWrites: this.#earlyWrites.get(addressOf(config)) });
     this.#held.delete(addressOf(parentConfig));
     if (spansTurns(namespace)) this.#latest.set(namespace, checkpoint.id);
@@ -141,7 +141,7 @@ export class ThreadSaver extends BaseCheckpointSaver {
   async putWrites(...[{ configurable }, given, taskId, taskPath]: SaverArgs<"putWrites">): Promise<void> {
     const config = at(this.#key, namespaceOf({ configurable }), configurable?.checkpoint_id);
     const writes = await mapLast(given, this.#freeze);
-    this.#unsent.push({ config, writes, taskId, taskPath });
+    this.#writes.addWrites({ config, writes, taskId, taskPath });
     this.#copies.delete(addressOf(config));
     const address = addressOf(config);
     const held = this.#held.get(address);
@@ -151,33 +151,12 @@ export class ThreadSaver extends BaseCheckpointSaver {
     else this.#earlyWrites.set(address, pendingWrites);
   }
 
-  /** Takes a whole checkpoint, with its pending writes, to be stored as it is. */
-  async adopt(given: CheckpointTuple): Promise<void> {
-    const tuple = await mapValues(given, this.#freeze);
-    for (const value of Object.values(tuple.checkpoint.channel_values))
-      await this.#messages.add(value as Frozen);
-    this.#unsent.push(...asUnsent(tuple));
-  }
-
   deleteThread(threadId: string): Promise<void> {
     return this.#stored.deleteThread(threadId);
   }
 
   override getNextVersion(current: number | undefined): number {
     return this.#stored.getNextVersion(current);
-  }
-
-  /** Passes all that is unsent to `store`, after any earlier call has ended. If `store` fails, it stays unsent. */
-  send(store: (batch: CheckpointBatch | undefined) => Promise<void>): Promise<void> {
-    const sending = this.#sending.then(async () => {
-      const taken = new Set(this.#unsent);
-      const batch = await this.#pack([...taken]);
-      await store(taken.size > 0 || batch.records.length > 0 ? batch : undefined);
-      this.#unsent = this.#unsent.filter((each) => !taken.has(each));
-      this.#messages.markStored(batch.records);
-    });
-    this.#sending = sending.catch(() => {});
-    return sending;
   }
 
   /** To be stored with the last batch. `heads` says where the next run will start. */
@@ -195,7 +174,7 @@ export class ThreadSaver extends BaseCheckpointSaver {
   }
 
   async #read(config: RunnableConfig): Promise<CheckpointTuple | undefined> {
-    await this.#flushFor(config);
+    await this.#outbox?.flushFor(config);
     const tuple = this.#copies.get(addressOf(config)) ?? (await this.#stored.getTuple(config));
     return tuple && this.#hold(tuple);
   }
@@ -208,30 +187,9 @@ export class ThreadSaver extends BaseCheckpointSaver {
     return tuple;
   }
 
-  async #flushFor({ configurable }: RunnableConfig): Promise<void> {
-    const namespace = configurable?.checkpoint_ns;
-    const isAsked = (each: Unsent): boolean =>
-      namespace === undefined || namespace === namespaceOf(configOf(each));
-    if (this.#unsent.some(isAsked)) await this.flush();
-  }
-
-  /** Only the messages in checkpoints get records. Numbering those in writes too would split the ranges. */
-  async #pack(taken: Unsent[]): Promise<CheckpointBatch> {
-    const values = taken.filter(isCheckpoint).flatMap(({ tuple }) => valuesOf(tuple));
-    for (const value of values) await this.#messages.add(value as Frozen);
-    const packed = await Promise.all(
-      taken.map(async (each) =>
-        isCheckpoint(each)
-          ? { ...each, tuple: await mapValues(each.tuple, this.#toPacked) }
-          : { ...each, writes: await mapLast(each.writes, this.#toPacked) },
-      ),
-    );
-    return {
-      records: this.#messages.unsent,
-      async write(saver) {
-        for (const each of packed) await writeTo(saver, each);
-      },
-    };
+  get #writes(): Outbox {
+    if (!this.#outbox) throw new Error("A thread's checkpoints can be written only under its lease.");
+    return this.#outbox;
   }
 
   readonly #freeze = (value: unknown): Promise<Frozen> => this.#messages.freeze(value);

@@ -1,5 +1,5 @@
 import type { BaseCheckpointSaver, CheckpointMetadata, CheckpointTuple } from "@langchain/langgraph";
-import { namespaceOf, ROOT, spansTurns } from "../layout.ts";
+import { addressOf, namespaceOf, ROOT, spansTurns } from "../layout.ts";
 import { needsAncestors } from "./tuples.ts";
 
 /**
@@ -80,9 +80,4 @@ export function isCheckpoint(unsent: Unsent): unsent is UnsentCheckpoint {
 
 export function configOf(unsent: Unsent): CheckpointTuple["config"] {
   return isCheckpoint(unsent) ? unsent.tuple.config : unsent.config;
-}
-
-/** Names one checkpoint among a thread's. */
-export function addressOf(config: CheckpointTuple["config"]): string {
-  return `${config.configurable?.checkpoint_id} ${namespaceOf(config)}`;
 }
