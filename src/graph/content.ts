@@ -95,5 +95,6 @@ export function messagesIn(state: unknown): unknown[] {
 export function messagesWritten(output: unknown): unknown[] {
   if (Array.isArray(output)) return output.flatMap(messagesWritten);
   const update = isCommand(output) ? output.update : output;
-  return isObject(update) && update.messages ? [update.messages].flat() : [];
+  if (!isObject(update) || !update.messages) return [];
+  return Array.isArray(update.messages) ? update.messages : [update.messages];
 }

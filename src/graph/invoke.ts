@@ -197,11 +197,12 @@ export class GraphRun {
 
   #config(graph: Runnable, handlers: BaseCallbackHandler[], thread: object | undefined): object {
     const { model, request, requestId, callbacks, longTermStore, configurable, threadId } = this.run;
+    const threadName = threadId === undefined ? undefined : { [METADATA.thread]: threadId };
     const metadata = {
       request_id: requestId,
       model_name: model.id,
       principal_id: request.principal.id,
-      ...(threadId !== undefined && { [METADATA.thread]: threadId }),
+      ...threadName,
     };
     const own: RunnableConfig = { callbacks: handlers, metadata };
     const given = model.definition.config;
@@ -212,7 +213,7 @@ export class GraphRun {
       // A tool's config loses `writer`, so `getWriter()` finds it in `configurable` there.
       configurable: {
         ...configurable,
-        [METADATA.thread]: threadId,
+        ...threadName,
         ...config.configurable,
         ...thread,
         writer: this.#write,

@@ -50,6 +50,19 @@ export function decode<Data>(record: { value: string }): Data {
   return data;
 }
 
+const OPENING = `{"format":${FORMAT},"data":`;
+
+/** Like `encode`, for data that is JSON text already. */
+export function encodeJson(json: string): string {
+  return `${OPENING}${json}}`;
+}
+
+/** Gives a record's data as JSON text, which for a record of today's format takes no parsing and no copy. */
+export function decodeJson(record: { value: string }): string {
+  const { value } = record;
+  return value.startsWith(OPENING) ? value.slice(OPENING.length, -1) : JSON.stringify(decode(record));
+}
+
 export async function readOne(
   { session }: { session: StoreSession },
   key: string,

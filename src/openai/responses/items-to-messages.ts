@@ -10,7 +10,7 @@ import type { FunctionName } from "../tools.ts";
 import { ApprovalItems } from "./approval-items.ts";
 import type { ResponsesRequest } from "./decode.ts";
 import type { ContentPart, Item, ReasoningItem } from "./items.ts";
-import { withoutFailedAttempts } from "./items.ts";
+import { failedAttemptsIn } from "./items.ts";
 import { graphNames } from "./namespaces.ts";
 
 /** The conversation that a request stands for: its instructions, its stored history, then its input. */
@@ -25,11 +25,11 @@ export function itemsToMessages(
     graphName: graphNames(namespaced),
     approvals: new ApprovalItems(messages),
   };
-  for (const item of history) addItem(conversation, item, "input");
-  const usable = new Set(withoutFailedAttempts(input));
-  for (const [index, item] of input.entries()) {
-    if (item && usable.has(item)) addItem(conversation, item, `input[${index}]`);
-  }
+  for (const item of history) addItem(conversation, item);
+  const failed = failedAttemptsIn(input);
+  input.forEach((item, index) => {
+    if (item && !failed.has(item)) addItem(conversation, item, index);
+  });
   conversation.approvals.checkEnding();
   // Providers refuse a turn that holds nothing but reasoning.
   return messages.filter((message) => message.role !== "assistant" || !isEmpty(message));
@@ -41,7 +41,8 @@ interface Conversation {
   approvals: ApprovalItems;
 }
 
-function addItem({ messages, graphName, approvals }: Conversation, item: Item, param: string): void {
+/** `index` is the item's place in `input`. An item of the stored history has none. */
+function addItem({ messages, graphName, approvals }: Conversation, item: Item, index?: number): void {
   if (item.type === "mcp_call") return;
   if (item.type === "function_call") {
     const call = { id: item.call_id, name: graphName(item), arguments: item.arguments };
@@ -50,12 +51,13 @@ function addItem({ messages, graphName, approvals }: Conversation, item: Item, p
   } else if (item.type === "function_call_output") {
     const content = typeof item.output === "string" ? item.output : contentOf(item.output);
     if (approvals.takeReason(item.call_id, textOf(content))) return;
+    const param = paramAt(index);
     const params = { callId: `${param}.call_id`, content: `${param}.output` };
     messages.push({ role: "tool", content, callId: item.call_id, params });
   } else if (item.type === "mcp_approval_request") {
     approvals.addRequest(item.id ?? "");
   } else if (item.type === "mcp_approval_response") {
-    approvals.addResponse(item, param);
+    approvals.addResponse(item, paramAt(index));
   } else if (item.type === "reasoning") {
     const text = reasoningText(item);
     if (text === "") return;
@@ -83,6 +85,10 @@ function openMessage(messages: Message[]): AssistantMessage {
   return message;
 }
 
+function paramAt(index: number | undefined): string {
+  return index === undefined ? "input" : `input[${index}]`;
+}
+
 function isEmpty({ content, calls }: AssistantMessage): boolean {
   return content === "" && calls.length === 0;
 }
@@ -96,7 +102,8 @@ function reasoningText({ content, summary }: ReasoningItem): string {
 }
 
 function contentOf(parts: ContentPart[]): Content {
-  return toContent(parts.map(toPart));
+  const [first] = parts;
+  return parts.length === 1 && first && "text" in first ? first.text : toContent(parts.map(toPart));
 }
 
 function toPart(part: ContentPart): Part {

@@ -153,17 +153,23 @@ export function messageItem(role: MessageItem["role"], content: string | Content
 }
 
 /**
- * Leaves out the text of attempts that a retry or a fallback replaced. Such a message is `incomplete`,
- * and more output always follows it. A message that was truncated or stopped is the last, and stays.
+ * The text of attempts that a retry or a fallback replaced. Such a message is `incomplete`, and more output always
+ * follows it. A message that was truncated or stopped is the last, and does not count.
  */
-export function withoutFailedAttempts<Entry extends Item | undefined>(items: Entry[]): Entry[] {
-  let outputFollows = false;
-  const kept = items.toReversed().filter((item) => {
-    if (!item || isAside(item)) return true;
+export function failedAttemptsIn(items: (Item | undefined)[]): Set<Item> {
+  const failed = new Set<Item>();
+  let incomplete: Item | undefined;
+  for (const item of items) {
+    if (!item || isAside(item)) continue;
     const isReply = item.type === "message" && item.role === "assistant";
-    const hasFailed = isReply && item.status === "incomplete" && outputFollows;
-    outputFollows = isReply || item.type === "function_call" || item.type === "mcp_approval_request";
-    return !hasFailed;
-  });
-  return kept.reverse();
+    const isOutput = isReply || item.type === "function_call" || item.type === "mcp_approval_request";
+    if (incomplete && isOutput) failed.add(incomplete);
+    incomplete = isReply && item.status === "incomplete" ? item : undefined;
+  }
+  return failed;
+}
+
+export function withoutFailedAttempts<Entry extends Item>(items: Entry[]): Entry[] {
+  const failed = failedAttemptsIn(items);
+  return items.filter((item) => !failed.has(item));
 }

@@ -1,9 +1,10 @@
 import { randomId } from "../../../core/ids.ts";
 import { isObject } from "../../../core/json.ts";
-import { decode, encode, recordKey } from "../../../storage/records.ts";
+import { decodeJson, encodeJson, recordKey } from "../../../storage/records.ts";
 import type { NewRecord, StoredRecord, StoreSession } from "../../../storage/store.ts";
 import { stateConflict } from "../../conflicts.ts";
-import { type Frozen, freeze, type Serializer, settledText } from "./frozen.ts";
+import { type Frozen, freeze } from "./frozen.ts";
+import { type Serializer, settledText } from "./message-texts.ts";
 
 /**
  * Messages are numbered in the order in which they are first stored. A run that follows one that failed cannot
@@ -70,7 +71,7 @@ export class MessageRecords {
   readonly receive = (records: StoredRecord[]): void => {
     for (const record of records) {
       const [series = "", number] = record.key.split(":").slice(-2);
-      this.#remember({ series, number: Number(number), text: decode(record) });
+      this.#remember({ series, number: Number(number), text: decodeJson(record) });
     }
   };
 
@@ -124,7 +125,7 @@ export class MessageRecords {
 
   #create(text: string): Message {
     const message = { series: this.#numbering.series, number: this.#numbering.next++, text };
-    this.#unsent.add({ key: this.#remember(message), value: encode(text), group: this.#threadKey });
+    this.#unsent.add({ key: this.#remember(message), value: encodeJson(text), group: this.#threadKey });
     return message;
   }
 
