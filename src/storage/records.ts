@@ -52,15 +52,14 @@ export function decode<Data>(record: { value: string }): Data {
 
 const OPENING = `{"format":${FORMAT},"data":`;
 
-/** Like `encode`, for data that is JSON text already. */
+/** Like `encode`, for an object that is JSON text already. */
 export function encodeJson(json: string): string {
   return `${OPENING}${json}}`;
 }
 
-/** Gives a record's data as JSON text, which for a record of today's format takes no parsing and no copy. */
+/** Gives that text again, with no parsing and no copy. A record may also hold it as a string. */
 export function decodeJson(record: { value: string }): string {
-  const { value } = record;
-  return value.startsWith(OPENING) ? value.slice(OPENING.length, -1) : JSON.stringify(decode(record));
+  return record.value.startsWith(`${OPENING}{`) ? record.value.slice(OPENING.length, -1) : decode(record);
 }
 
 export async function readOne(

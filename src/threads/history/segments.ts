@@ -116,6 +116,8 @@ const CONTEXT_END = "</context>";
  */
 export function userWords(content: Content): Content {
   if (typeof content === "string") return unwrapped(content);
+  // The same array is given back if it can be, so that its images are hashed only once.
+  if (content.every((part) => part.type !== "text" || unwrapped(part.text) === part.text)) return content;
   return content.map((part) => (part.type === "text" ? { ...part, text: unwrapped(part.text) } : part));
 }
 

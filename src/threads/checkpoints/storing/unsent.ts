@@ -36,8 +36,10 @@ export function withCheckpoint(unsent: Unsent[], added: UnsentCheckpoint): Unsen
     tuple.parentConfig !== undefined && addressOf(configOf(each)) === addressOf(tuple.parentConfig);
 
   const needed = unsent.filter((each) => !isOver(each));
+  if (needsAncestors(tuple)) return [...needed, added];
   const parent = needed.filter(isCheckpoint).find(isOnParent);
-  if (!parent || needsAncestors(tuple)) return [...needed, added];
+  // Once the root has moved on, nobody reads the results that led there. A subgraph's still show what an answer caused.
+  if (!parent) return [...needed.filter((each) => namespace !== ROOT || !isOnParent(each)), added];
   const merged = {
     tuple: { ...tuple, parentConfig: parent.tuple.parentConfig },
     changed: [...new Set([...parent.changed, ...added.changed])],
