@@ -9,9 +9,9 @@ import { API_KEY } from "../servers/script.js";
 const agent = new Agent({ keepAlive: true, timeout: 3000 });
 
 /** Gives the response once its headers have come. Without a body it is a GET. */
-export async function open({ port }, path, body) {
+export async function open({ port }, path, body, extraHeaders) {
   const method = body ? "POST" : "GET";
-  const headers = { authorization: `Bearer ${API_KEY}`, "content-type": "application/json" };
+  const headers = { authorization: `Bearer ${API_KEY}`, "content-type": "application/json", ...extraHeaders };
   const outgoing = request({ host: "127.0.0.1", port, path, method, headers, agent });
   const [response] = await once(outgoing.end(JSON.stringify(body)), "response");
   if (response.statusCode !== 200) assert.fail(`${path}: ${response.statusCode} ${await text(response)}`);
@@ -33,6 +33,6 @@ export async function read(response, onEvent) {
   return events;
 }
 
-export async function send(server, path, body) {
-  return read(await open(server, path, body));
+export async function send(server, path, body, headers) {
+  return read(await open(server, path, body, headers));
 }

@@ -25,6 +25,7 @@ export async function startNodeServer(module, { profile }, { name = module, env 
     port: await answer(),
     cpuMs: () => ask("cpuMs"),
     liveBytes: () => ask("liveBytes"),
+    maintain: () => ask("maintain"),
     peakBytes: () => ask("peakBytes"),
     releaseModels: () => ask("releaseModels"),
     takeFirstModelCall: () => ask("takeFirstModelCall"),

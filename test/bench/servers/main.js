@@ -1,20 +1,14 @@
 // A server's process. It serves one module's default export, a node:http listener, and reports on itself.
 import { createServer } from "node:http";
 import { tokensWritten } from "./model.js";
-import { firstModelCall, releaseModels } from "./script.js";
+import { releaseModels, takeFirstModelCall } from "./script.js";
 import { cpuMs, liveBytes, peakBytes } from "./usage.js";
 
-const { default: listener } = await import(`./${process.argv[2]}.js`);
+const { default: listener, maintain } = await import(`./${process.argv[2]}.js`);
 
-function takeFirstModelCall() {
-  const { at } = firstModelCall;
-  firstModelCall.at = undefined;
-  return at;
-}
+const ANSWERS = { cpuMs, liveBytes, maintain, peakBytes, releaseModels, takeFirstModelCall, tokensWritten };
 
-const ANSWERS = { cpuMs, liveBytes, peakBytes, releaseModels, takeFirstModelCall, tokensWritten };
-
-process.on("message", (question) => process.send(ANSWERS[question]() ?? null));
+process.on("message", async (question) => process.send((await ANSWERS[question]()) ?? null));
 process.on("disconnect", () => process.exit());
 
 const server = createServer({ keepAliveTimeout: 600_000 }, listener);

@@ -13,4 +13,8 @@ const graphs = {
   reply: { graph: reply },
 };
 
-export default toNodeHandler(handlerOf(graphs, { store }));
+const handler = handlerOf(graphs, { store });
+
+export const { maintain } = handler;
+
+export default toNodeHandler(handler);

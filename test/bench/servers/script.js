@@ -69,3 +69,9 @@ export function noise(length) {
     text += btoa(String.fromCharCode(...crypto.getRandomValues(new Uint8Array(96))));
   return text.slice(0, length);
 }
+
+export function takeFirstModelCall() {
+  const { at } = firstModelCall;
+  firstModelCall.at = undefined;
+  return at;
+}

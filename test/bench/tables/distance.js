@@ -1,15 +1,18 @@
 import { sayToBare, sayToChat, sayToResponses } from "../harness/agent-clients.js";
 import { ours } from "../harness/contestants.js";
 import { createDatabase, roundTrips, sql, startPostgres, startProxy, through } from "../harness/database.js";
+import { send } from "../harness/http.js";
 import { startNodeServer } from "../harness/node-server.js";
 import { counted, figure, timed, times } from "../harness/report.js";
 import { mapValues, median } from "../harness/rounds.js";
+import { bundleWorker, startWorkerd } from "../harness/workerd.js";
 import { noise } from "../servers/script.js";
 
 export const title = "A stock agent whose PostgreSQL is 20 ms away, beside bare LangGraph";
 
 export const rows = {
   time,
+  workers,
   "60-turns": sixtyTurns,
   "500-turns": fiveHundredTurns,
   image,
@@ -51,7 +54,25 @@ function stop(contestants) {
 
 async function* time(postgres, options) {
   const proxy = await startProxy(postgres.url, { delayMs: DELAY_MS });
-  const contestants = await start(postgres, proxy, options);
+  yield* timeTurns(await start(postgres, proxy, options), proxy, options);
+}
+
+/** A Worker opens one connection for each request. The proxy does not delay its login, which Hyperdrive would have done already. */
+async function* workers(postgres, options) {
+  const proxy = await startProxy(postgres.url, { delayMs: DELAY_MS });
+  const contestants = await start(postgres, proxy, options, ["Bare"]);
+  const bundle = await bundleWorker("agent");
+  for (const name of ["Chat", "Responses"]) {
+    const server = await startWorkerd(bundle, {
+      DATABASE_URL: through(proxy, await createDatabase(postgres.url)),
+    });
+    server.takeFirstModelCall = async () => (await send(server, "/first-model-call"))[0];
+    contestants[name] = { server, say: (...args) => CONTESTANTS[name].say(server, ...args) };
+  }
+  yield* timeTurns(contestants, proxy, options, "On workerd: ");
+}
+
+async function* timeTurns(contestants, proxy, options, prefix = "") {
   const samples = mapValues(contestants, () => []);
   const [warm, rounds] = options.quick ? [0, 1] : [6, 11];
   for (let round = -warm; round < rounds; round++) {
@@ -67,13 +88,18 @@ async function* time(postgres, options) {
   function* lines(Work, field, maxTrips, maxRatio) {
     const [ms, trips] = [medians(`${field}Ms`), medians(`${field}Trips`)];
     const Met = counted(ours(trips) <= maxTrips);
-    yield { Work: `${Work}, round trips`, ...mapValues(trips, String), Target: String(maxTrips), Met };
+    yield {
+      Work: `${prefix}${Work}, round trips`,
+      ...mapValues(trips, String),
+      Target: String(maxTrips),
+      Met,
+    };
     const ratio = ours(ms) / ms.Bare;
     const verdict = maxRatio && {
       Target: `${maxRatio}× bare (${times(ratio)})`,
       Met: timed(ratio <= maxRatio),
     };
-    yield { Work: `${Work}, ms`, ...ms, ...verdict };
+    yield { Work: `${prefix}${Work}, ms`, ...ms, ...verdict };
   }
   yield* lines("To the first model call", "first", 2);
   yield* lines("A turn of three tool calls and a pause", "turn", 3, 0.4);

@@ -1,12 +1,16 @@
+import assert from "node:assert/strict";
+import { setTimeout as sleep } from "node:timers/promises";
 import { chainOn } from "../harness/chain.js";
 import { createDatabase, roundTrips, sql, startPostgres, startProxy, through } from "../harness/database.js";
+import { send } from "../harness/http.js";
 import { startNodeServer } from "../harness/node-server.js";
 import { ask, replyWork, responses, tokenWork } from "../harness/protocols.js";
 import { counted, times } from "../harness/report.js";
+import { inParallel } from "../harness/rounds.js";
 
-export const title = "Stored responses on PostgreSQL";
+export const title = "Statements and bytes on PostgreSQL";
 
-export const rows = { store, chain, background };
+export const rows = { store, chain, background, duplicates, maintain };
 
 export async function* measure(picked, options) {
   const postgres = await startPostgres();
@@ -58,6 +62,35 @@ async function* background({ server, proxy }) {
   const label = "a background stream of 100 tokens 20 ms apart";
   yield line(`SQL writes of ${label}`, writes.length, "batches: under 1 for 2 tokens", writes.length < 50);
   yield { Work: "Its reads, with its one reader's", Result: String(trips - writes.length) };
+}
+
+/** Each duplicate reads the key once when it comes. The rate is taken after that, while all of them wait. */
+async function* duplicates({ server, proxy }) {
+  const body = responses.body(tokenWork({ tokens: 200, pace: "20ms" }));
+  const replies = inParallel(201, () => send(server, responses.path, body, { "idempotency-key": "once" }));
+  await sleep(1500);
+  const before = proxy.statements.length;
+  await sleep(2000);
+  const rate = (proxy.statements.length - before) / 2;
+  assert.equal(new Set((await replies).map((events) => events.at(-1).response.id)).size, 1);
+  yield { Work: "SQL statements a second, while 200 duplicates wait in one process", Result: String(rate) };
+}
+
+async function* maintain({ server, proxy, url }) {
+  const threads = 100;
+  for (let count = 0; count < threads; count++) {
+    const metadata = { langgraph_thread_id: `thread ${count}` };
+    await send(server, responses.path, { model: "approval", input: "Refund it.", metadata, store: false });
+  }
+  await sql(
+    url,
+    "UPDATE langgraph_openai_edge.store_records SET expires_at = now() WHERE key LIKE 'thread:%'",
+  );
+  const trips = await roundTrips(proxy, async () => assert.equal((await server.maintain()).removed, threads));
+  yield {
+    Work: `SQL statements for \`maintain()\` to erase ${threads} threads, 25 at a time`,
+    Result: String(trips),
+  };
 }
 
 function line(label, count, target, isMet) {
