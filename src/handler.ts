@@ -60,7 +60,7 @@ export function createHandler(options: HandlerOptions): Handler {
     } catch (error) {
       discardBody(request, service.limits);
       if (isDisconnect(error, request.signal)) return new Response(null, { status: CLIENT_CLOSED, headers });
-      const failure = context.toPublic(error);
+      const failure = context.report(error);
       return jsonResponse({ error: errorBody(failure) }, failure.status, { ...headers, ...failure.headers });
     }
   }

@@ -32,8 +32,9 @@ export function isJob(found: FoundResponse | undefined): found is FoundJob {
 const MAX_DOUBLINGS = 5;
 
 /**
- * A job's record expires early, which is how a job is found whose process died or whose message was lost. A job
- * that only waits in a long queue looks the same, so each resending doubles the wait, to keep the copies few.
+ * A job's record expires early, after the store's `leaseMs`, which is how a job is found whose process died or whose
+ * message was lost. A job that only waits in a long queue looks the same, so each resending doubles the wait, to keep
+ * the copies few.
  */
 export function jobRecord(
   context: Context,

@@ -14,7 +14,7 @@ import { newRun } from "../run/new-run.ts";
 import { checkRun } from "../run/open.ts";
 import { Lease } from "../storage/lease.ts";
 import { hasExpired } from "../storage/records.ts";
-import { claimOrReplay, WAIT } from "../storage/waiting.ts";
+import { pollUntilDone, WAIT } from "../storage/waiting.ts";
 import { type FoundJob, isJob, jobRecord, storeJob } from "./job-records.ts";
 import { endJob, workOn } from "./worker.ts";
 
@@ -119,11 +119,11 @@ export async function runJob(context: Context, job: BackgroundJob): Promise<void
   }
   context.requireStore({ what: "a background run" });
   const owner = context.as({ principal: { id: job.principalId } });
-  await claimOrReplay(() => workOn(owner, job.responseId));
+  await pollUntilDone(() => workOn(owner, job.responseId));
 }
 
 export function cancelJob(context: Context, id: string): Promise<ResponseResource> {
-  return claimOrReplay(async () => {
+  return pollUntilDone(async () => {
     const found = await findResponse(context, id);
     if (!found.response.background)
       throw invalidValue(undefined, "Only a background response can be cancelled.");

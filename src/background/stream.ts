@@ -31,7 +31,7 @@ export function followJob(context: Context, response: ResponseResource, starting
         encoder.end(await relay(context, response.id, encoder, stream));
       } catch (error) {
         // Only this reading has failed. The run may go on, and the client may ask again.
-        if (!isDisconnect(error, context.abort.signal)) events.abort(errorBody(context.toPublic(error)));
+        if (!isDisconnect(error, context.abort.signal)) events.abort(errorBody(context.report(error)));
       }
     },
   );

@@ -67,7 +67,7 @@ export async function endJob(
   try {
     response = await endUnderLease(context, found, lease, sentBody);
   } catch (error) {
-    await lease.abandon();
+    await lease.letGo();
     if (!isLeaseLost(error)) throw error;
     // A process that took the job over needs its thread. After a cancel or a deletion, nobody does.
     if (isJob(await readResponse(context, found.response.id))) return undefined;

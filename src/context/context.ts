@@ -7,8 +7,7 @@ import type { Principal } from "../core/request.ts";
 import { publicError } from "../graph/failure.ts";
 import type { Run } from "../graph/run.ts";
 import { noteUse } from "../storage/activity.ts";
-import type { Retention } from "../storage/records.ts";
-import { ownerLabel, type RecordKind, recordKey } from "../storage/records.ts";
+import { ownerLabel, type RecordKind, type Retention, recordKey } from "../storage/records.ts";
 import type { StoreSession } from "../storage/store.ts";
 import type { WaitUntil } from "./options.ts";
 import type { Service } from "./service.ts";
@@ -152,7 +151,7 @@ export class Context {
   /** Keeps the store's session and the instance alive until `work` has ended, and reports its failure. */
   hold(work: Promise<unknown>): void {
     this.#shared.held++;
-    const held = work.catch((error) => this.toPublic(error)).then(() => this.#letGo());
+    const held = work.catch((error) => this.report(error)).then(() => this.#letGo());
     this.#shared.waitUntil?.(held);
   }
 
@@ -161,12 +160,12 @@ export class Context {
     this.#shared.hasTraces = true;
   }
 
-  /** Gives what the client may be told of an error, and sends the rest to `onError`. */
-  toPublic(error: unknown): ApiError {
+  /** Sends `onError` what a client may not see of an error, and gives what it may be told. */
+  report(error: unknown): ApiError {
     const known = publicError(error);
-    if (known?.cause !== undefined) this.#report(known.cause);
+    if (known?.cause !== undefined) this.#log(known.cause);
     if (known) return known;
-    this.#report(error);
+    this.#log(error);
     return new ApiError(500, `The server had an error. Its log has the details, under ${this.requestId}.`, {
       code: "server_error",
     });
@@ -178,7 +177,7 @@ export class Context {
     this.hold(call().catch((error) => console.error(`[${this.requestId}] A hook failed:`, error)));
   }
 
-  #report(error: unknown): void {
+  #log(error: unknown): void {
     const { requestId } = this;
     const { onError } = this.service;
     if (onError) this.notify(() => onError(error, { requestId }));

@@ -7,7 +7,10 @@ export type ReadyRun = (output: RunOutput) => Promise<Outcome>;
 export interface RunOutput {
   /** Takes the events that come while the graph runs. Without it, nothing is streamed. */
   emit?: Emit;
-  /** Gives the changes that store the reply. A run on a thread calls it, and adds them to the write that ends its turn. */
+  /**
+   * Gives the changes that store the reply. A run on a thread calls it, and adds them to the write that ends its
+   * turn.
+   */
   storeWithTurn?(outcome: Outcome): Promise<Changes>;
 }
 

@@ -1,4 +1,4 @@
-import type { Answer, Outcome, RunEvent } from "./events.ts";
+import type { FinalAnswer, Outcome, RunEvent } from "./events.ts";
 import { isSameJson } from "./json.ts";
 
 /** The events that take a client from what was streamed to the whole answer. */
@@ -71,7 +71,7 @@ function restAfter(sent: string, answer: string): string | undefined {
   return sent.trimEnd() === sent && rest.trim() !== "" ? rest : rest.trimStart();
 }
 
-function* missingCalls(streamed: RunEvent[], { calls = [] }: Answer): Generator<RunEvent> {
+function* missingCalls(streamed: RunEvent[], { calls = [] }: FinalAnswer): Generator<RunEvent> {
   const opened = new Set(streamed.flatMap((event) => (event.type === "call" ? event.id : [])));
   const written = new Set(streamed.flatMap((event) => (event.type === "arguments" ? event.id : [])));
   for (const { id, name, declaredAs, arguments: text } of calls) {

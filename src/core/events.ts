@@ -62,7 +62,8 @@ export interface Usage {
 
 export type IncompleteReason = "max_output_tokens" | "content_filter";
 
-export interface Answer {
+/** What a run says last. Anywhere else, an answer is a person's answer to a question. */
+export interface FinalAnswer {
   text: string;
   calls?: ClientCall[];
   approvals?: ApprovalRequest[];
@@ -78,7 +79,7 @@ export interface Outcome {
   streamed: RunEvent[];
   /** The visible tools, and the text around them, for a client that was streamed nothing. */
   steps?: RunEvent[];
-  answer: Answer;
+  answer: FinalAnswer;
   usage: Usage;
   /** Unix seconds. */
   finishedAt: number;

@@ -5,7 +5,7 @@ import {
   coerceMessageLikeToMessage,
 } from "@langchain/core/messages";
 import { quote, unsupportedValue } from "../core/errors.ts";
-import type { Answer, RunEvent } from "../core/events.ts";
+import type { FinalAnswer, RunEvent } from "../core/events.ts";
 import { isObject, type JsonObject, objectsIn } from "../core/json.ts";
 import { wantsJson } from "../core/request.ts";
 import { parsedCalls } from "./calls/read.ts";
@@ -15,7 +15,7 @@ import type { Run } from "./run.ts";
 import type { GraphDefinition } from "./types.ts";
 
 /** What was in the graph's state before the turn began, and so is not its answer. */
-export interface Earlier {
+export interface Baseline {
   /** The messages of the input, which an adapter may have made itself. */
   input?: unknown[];
   /** The messages in the state that the turn began with, if this run has read that state. */
@@ -32,7 +32,7 @@ export interface Earlier {
 export async function finalOf(
   { outputToText, outputToMessage }: GraphDefinition,
   output: unknown,
-  earlier: Earlier,
+  baseline: Baseline,
   writtenId: string | undefined,
 ): Promise<BaseMessage | string> {
   if (outputToText) {
@@ -45,17 +45,17 @@ export async function finalOf(
     const message = await outputToMessage(output);
     if (!BaseMessage.isInstance(message))
       throw new TypeError("`outputToMessage` must return a LangChain message.");
-    if (isEarlier(message, earlier) && !isRewritten(message, earlier, writtenId))
+    if (isEarlier(message, baseline) && !isRewritten(message, baseline, writtenId))
       throw new Error("`outputToMessage` gave a message from before this turn.");
     return message;
   }
 
-  const structured = isObject(output) && !earlier.structuredResponse ? output.structuredResponse : undefined;
+  const structured = isObject(output) && !baseline.structuredResponse ? output.structuredResponse : undefined;
   if (structured !== undefined && structured !== null) return JSON.stringify(structured);
-  const message = newAnswerIn(output, earlier);
+  const message = newAnswerIn(output, baseline);
   if (message?.type === "ai" && parsedCalls(message).length === 0) return message;
   const messages = messagesIn(output);
-  const rewritten = messages.findLastIndex((entry) => isRewritten(entry, earlier, writtenId));
+  const rewritten = messages.findLastIndex((entry) => isRewritten(entry, baseline, writtenId));
   const lastInput = messages.findLastIndex((entry) => isObject(entry) && entry.type === "human");
   if (rewritten !== -1 && (!message || rewritten < lastInput)) return messages[rewritten] as BaseMessage;
   if (message) return message;
@@ -78,25 +78,25 @@ export function lastAnswerId(state: unknown): string | undefined {
     .findLast(canAnswer)?.id;
 }
 
-function newAnswerIn(output: unknown, earlier: Earlier): BaseMessage | undefined {
+function newAnswerIn(output: unknown, baseline: Baseline): BaseMessage | undefined {
   const messages = messagesIn(output);
   for (let index = messages.length - 1; index >= 0; index--) {
     const message = coerceMessageLikeToMessage(messages[index] as BaseMessage);
-    if (isEarlier(message, earlier)) return undefined;
-    if (isRebuiltInput(messages, index, earlier.input ?? [])) return undefined;
+    if (isEarlier(message, baseline)) return undefined;
+    if (isRebuiltInput(messages, index, baseline.input ?? [])) return undefined;
     if (canAnswer(message)) return message;
   }
   return undefined;
 }
 
-function isEarlier(message: BaseMessage, { input, state, messageId }: Earlier): boolean {
+function isEarlier(message: BaseMessage, { input, state, messageId }: Baseline): boolean {
   const { id } = message;
   if (id && (id.startsWith(INPUT_ID_PREFIX) || id === messageId)) return true;
   return [input, state].some((messages) => messages?.includes(message));
 }
 
 /** An answer that reuses an earlier turn's id replaces that message, and so stands before this turn's input. */
-function isRewritten(entry: unknown, { input, state }: Earlier, writtenId: string | undefined): boolean {
+function isRewritten(entry: unknown, { input, state }: Baseline, writtenId: string | undefined): boolean {
   if (writtenId === undefined || !AIMessage.isInstance(entry) || entry.id !== writtenId) return false;
   return !isEarlier(entry, { input, state });
 }
@@ -133,10 +133,10 @@ export function lastWithText(written: BaseMessage[], output: unknown): BaseMessa
 }
 
 /** All of an answer but its calls and citations. */
-export function readAnswer(message: BaseMessage): Answer {
+export function readAnswer(message: BaseMessage): FinalAnswer {
   const pieces = piecesOf(message);
   const marks = marksOf(message);
-  const answer: Answer = {
+  const answer: FinalAnswer = {
     text: joinPieces(pieces, "text"),
     reasoning: joinPieces(pieces, "reasoning"),
     refusal: refusalOf(message, marks),
@@ -159,7 +159,7 @@ function refusalOf(message: BaseMessage, marks: JsonObject): string | undefined 
 }
 
 /** Fails a reply that would mislead its client, given what has been `streamed` already. */
-export function checkAnswer(run: Run, streamed: RunEvent[], answer: Answer): void {
+export function checkAnswer(run: Run, streamed: RunEvent[], answer: FinalAnswer): void {
   checkStreamedCalls(streamed, answer);
   if (wantsJson(run.request) && streamed.some((event) => event.type === "retract")) {
     throw new Error(
@@ -172,7 +172,7 @@ export function checkAnswer(run: Run, streamed: RunEvent[], answer: Answer): voi
 }
 
 /** A call cannot be taken back, so the reply must fail before the client runs one that the graph dropped. */
-function checkStreamedCalls(streamed: RunEvent[], { calls = [] }: Answer): void {
+function checkStreamedCalls(streamed: RunEvent[], { calls = [] }: FinalAnswer): void {
   const final = new Set(calls.map((call) => call.id));
   for (const event of streamed) {
     if (event.type !== "call" || final.delete(event.id)) continue;
@@ -186,7 +186,7 @@ function checkStreamedCalls(streamed: RunEvent[], { calls = [] }: Answer): void 
 /** OpenAI too may refuse, or run out of tokens, before it makes a forced call. */
 function checkToolChoice(
   { request: { toolChoice } }: Run,
-  { calls = [], refusal, incomplete }: Answer,
+  { calls = [], refusal, incomplete }: FinalAnswer,
 ): void {
   const forced = typeof toolChoice === "object" ? toolChoice.function.name : undefined;
   if ((!forced && toolChoice !== "required") || refusal || incomplete) return;

@@ -1,6 +1,5 @@
 import { ApiError, isLeaseLost, isStoreUnavailable } from "../core/errors.ts";
-import type { JsonObject } from "../core/json.ts";
-import { isObject } from "../core/json.ts";
+import { isObject, type JsonObject } from "../core/json.ts";
 import { isOverflow } from "./overflow.ts";
 
 /** What the client may be told of an error from a graph, or undefined if nothing. */

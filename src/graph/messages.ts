@@ -9,8 +9,14 @@ import {
 } from "@langchain/core/messages";
 import { randomId } from "../core/ids.ts";
 import { isObject, looksSerialized, parseOrUndefined } from "../core/json.ts";
-import type { AssistantMessage, Content, Message, Part, PromptMessage } from "../core/messages.ts";
-import { withEveryResult } from "../core/messages.ts";
+import {
+  type AssistantMessage,
+  type Content,
+  type Message,
+  type Part,
+  type PromptMessage,
+  withEveryResult,
+} from "../core/messages.ts";
 
 /** Ids tell the client's messages from the graph's, however middleware copies and rewrites them. */
 export const INPUT_ID_PREFIX = "input-";

@@ -20,7 +20,10 @@ export interface Continues {
   threadId?: string | undefined;
 }
 
-/** One request's work on one graph. It is passed on, never copied, because its last fields change as it goes. */
+/**
+ * One request's work on one graph. It is passed on, never copied, because the fields that are not read-only change as
+ * it goes.
+ */
 export interface Run extends Spending {
   /** A process that takes the run over gets the same id. */
   readonly id: string;
@@ -31,6 +34,8 @@ export interface Run extends Spending {
   /** Whether the client declared the interrupt tool, which `request.tools` leaves out. */
   readonly takesInterrupts: boolean;
   readonly background: boolean;
+  /** Whether the run can be started again under the same id, and must then go on from where it was. */
+  readonly mayRestart: boolean;
   readonly limits: Limits;
   readonly callbacks: Callbacks | undefined;
   /** What the graph finds in `config.configurable` about its caller. */
@@ -49,7 +54,7 @@ export interface Run extends Spending {
   continues?: Continues;
   /** Whether `beforeRun` has let the run start. */
   isAdmitted: boolean;
-  /** Whether the request answers an interrupt. */
+  /** Whether the request answers an interrupt. This is known once its thread is opened. */
   isResume: boolean;
   hasInvokedGraph: boolean;
   hasStartedTool: boolean;

@@ -1,13 +1,13 @@
 import { isJob } from "../background/job-records.ts";
 import { redispatch } from "../background/jobs.ts";
 import type { Context } from "../context/context.ts";
-import { attendToEntry } from "../inbox/timeouts.ts";
 import { redeliver } from "../notifications/event.ts";
 import { toFound } from "../responses/responses.ts";
 import { kindOf } from "../storage/records.ts";
 import type { StoredRecord } from "../storage/store.ts";
 import { expireThread } from "../threads/erase.ts";
 import { eraseOwnCheckpoints } from "./erase-thread.ts";
+import { attendToEntry } from "./inbox-entries.ts";
 
 export interface MaintainOptions {
   /** After this long it starts no further batch. Default: 20,000. */
@@ -41,34 +41,34 @@ export async function maintain(
   // A record that was seen and not removed comes first in the next batch too, so each batch reads past these.
   const staying = new Set<string>();
   // An error on one record is reported, and does not stop the round.
-  const report = (error: unknown): undefined => void context.toPublic(error);
+  const report = (error: unknown): undefined => void context.report(error);
 
   do {
     const expired = await session.expired(BATCH + staying.size);
     const batch = expired.filter(({ key }) => !staying.has(key)).slice(0, BATCH);
     if (batch.length === 0) return result;
 
-    const plain: string[] = [];
+    const toRemove: string[] = [];
     const attend = async (record: StoredRecord): Promise<void> => {
       const done = await attendTo(context, record).catch(report);
-      if (done === "plain") plain.push(record.key);
+      if (done === "remove") toRemove.push(record.key);
       else if (done) result[done]++;
       if (done === undefined || done === "continued") staying.add(record.key);
     };
     await Promise.all(batch.map(attend));
-    const removed = plain.length > 0 ? await session.removeExpired(plain) : 0;
+    const removed = toRemove.length > 0 ? await session.removeExpired(toRemove) : 0;
     result.removed += removed;
     // The store skips a record that another transaction has locked, and does not say which.
-    if (removed < plain.length) for (const key of plain) staying.add(key);
+    if (removed < toRemove.length) for (const key of toRemove) staying.add(key);
   } while (Date.now() < deadline && staying.size < MAX_STAYING);
   return { ...result, more: true };
 }
 
-/** Does what an expired thread, job, question or event needs. Any other record is "plain": it has only to be removed. */
+/** Does what an expired thread, job, question or event needs. For any other record it gives "remove". */
 async function attendTo(
   context: Context,
   record: StoredRecord,
-): Promise<"plain" | "removed" | "continued" | undefined> {
+): Promise<"remove" | "removed" | "continued" | undefined> {
   const kind = kindOf(record.key);
   if (kind === "interrupt") return attendToEntry(context, record);
   if (kind === "notification") return void (await redeliver(context, record));
@@ -80,7 +80,7 @@ async function attendTo(
   }
 
   const found = kind === "response" ? toFound(record) : undefined;
-  if (!isJob(found)) return "plain";
+  if (!isJob(found)) return "remove";
   await redispatch(context.as({ principal: { id: found.job.principalId } }), found);
   return "continued";
 }

@@ -7,14 +7,13 @@ import { blankOptions } from "../openai/blank-options.ts";
 import { finishRun, runFailed } from "../run/finish.ts";
 import { newRun } from "../run/new-run.ts";
 import { openOnThread } from "../run/open.ts";
-import { notAnApprover, stateConflict } from "../threads/conflicts.ts";
+import { AnswerRefused, notAnApprover, stateConflict } from "../threads/conflicts.ts";
 import type { Entry } from "../threads/inbox-entry.ts";
 import type { GivenAnswer } from "../threads/interrupts/answers.ts";
 import { mayAnswer } from "../threads/interrupts/approvers.ts";
-import { AnswerRefused } from "../threads/interrupts/forms.ts";
 import { threadKey } from "../threads/keys.ts";
 import { changeThread } from "../threads/record.ts";
-import { withdrawn } from "../threads/state.ts";
+import { recordedAnswer, withdrawn } from "../threads/state.ts";
 import { findEntry, isAsker } from "./list.ts";
 
 /** Answers a question from the inbox, runs its graph to the next stop, and gives the entry as it then is. */
@@ -77,8 +76,7 @@ export async function cancelEntry(context: Context, id: string): Promise<Entry> 
 export function withdraw(context: Context, { id, principalId, model, threadId }: Entry): Promise<void> {
   return changeThread(context, threadKey(principalId, model, threadId), (thread) => {
     const isPending = thread.open?.pause?.questions.some(({ callId }) => callId === id);
-    const isAnswered = thread.open?.answers?.some(({ callId }) => callId === id);
-    return isPending && !isAnswered ? withdrawn(thread) : undefined;
+    return isPending && !recordedAnswer(thread, id) ? withdrawn(thread) : undefined;
   });
 }
 
@@ -101,7 +99,8 @@ export async function resumeAsAsker(
     .as({ principal: { id: principalId }, signal: context.abort.signal })
     .withClaims();
   const run = newRun(asker, blankOptions(model, context.limits), { id: randomId(), messages: [] });
+  const approver = context.principal.id === principalId ? undefined : context.principal;
   const answers = [{ ...answer, callId, param: "resume" }];
-  const ready = await openOnThread(asker, run, { threadId, named: false, form: "inbox", answers });
+  const ready = await openOnThread(asker, run, { threadId, named: false, form: "inbox", answers, approver });
   await finishRun(asker, run, ready, { end: async () => {} });
 }

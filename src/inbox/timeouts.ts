@@ -1,62 +1,11 @@
 import type { Context } from "../context/context.ts";
 import { digest } from "../core/ids.ts";
 import { isStoresFault } from "../graph/failure.ts";
-import { decode, readOne } from "../storage/records.ts";
-import type { StoredRecord } from "../storage/store.ts";
 import type { Entry } from "../threads/inbox-entry.ts";
-import { eraseReply } from "../threads/inbox-entry.ts";
-import { threadKey } from "../threads/keys.ts";
-import { changeThread, decodeThread } from "../threads/record.ts";
-import type { Thread } from "../threads/state.ts";
 import { resumeAsAsker, withdraw } from "./answer.ts";
 
-/** A resume that has been cut short this often may be what kills its process, so it is marked as failed. */
-const MAX_STARTS = 5;
-
-/**
- * Does what an entry whose record has expired is due for. It gives "plain" if the record has only to be
- * removed, and "continued" if it has set a resume going.
- */
-export async function attendToEntry(
-  context: Context,
-  record: StoredRecord,
-): Promise<"plain" | "continued" | undefined> {
-  const entry = decode<Entry>(record);
-  if (entry.closedAt !== undefined) {
-    if (entry.reply === undefined) return "plain";
-    await eraseReply(context, entry);
-    return undefined;
-  }
-
-  const key = threadKey(entry.principalId, entry.model, entry.threadId);
-  const stored = await readOne(context, key);
-  if (!stored) return "plain";
-  if (stored.leased) return undefined;
-  // Each entry gets a context of its own, or a whole round's work would listen to one abort signal.
-  const asker = context.as({ principal: { id: entry.principalId } });
-  context.hold(
-    entry.answer ? continueResume(asker, key, entry, decodeThread(stored)) : timeOut(asker, entry),
-  );
-  return "continued";
-}
-
-async function continueResume(context: Context, key: string, entry: Entry, { open }: Thread): Promise<void> {
-  const answer = open?.answers?.find(({ callId }) => callId === entry.id);
-  if (!answer || open?.hasFailed) return;
-  const giveUp = (): Promise<void> =>
-    changeThread(context, key, (thread) =>
-      thread.open?.answers?.some(({ callId }) => callId === entry.id)
-        ? { ...thread, open: { ...thread.open, hasFailed: true } }
-        : undefined,
-    );
-  await orElse(context, giveUp, async () => {
-    if ((open?.starts ?? 0) >= MAX_STARTS)
-      throw new Error(`The resume of ${entry.id} was cut short ${MAX_STARTS} times.`);
-    await resumeAsAsker(context, entry, answer);
-  });
-}
-
-async function timeOut(context: Context, entry: Entry): Promise<void> {
+/** Resumes with the graph's `interruptTimeout.resume`, or drops the pause if there is none or it does not fit. */
+export async function timeOut(context: Context, entry: Entry): Promise<void> {
   const resume = context.service.graphs.get(entry.model)?.definition.interruptTimeout?.resume;
   const drop = (): Promise<void> => withdraw(context, entry);
   if (resume === undefined) return drop();
@@ -65,7 +14,7 @@ async function timeOut(context: Context, entry: Entry): Promise<void> {
 }
 
 /** An outage or a takeover leaves the work for a later round. Any other failure would only come again. */
-async function orElse(
+export async function orElse(
   context: Context,
   instead: () => Promise<void>,
   work: () => Promise<void>,
@@ -74,7 +23,7 @@ async function orElse(
     await work();
   } catch (error) {
     if (isStoresFault(error)) throw error;
-    context.toPublic(error);
+    context.report(error);
     await instead();
   }
 }

@@ -74,7 +74,7 @@ async function deliver(context: Context, record: { key: string; value: string })
   try {
     await Promise.race([context.service.onEvent?.(event), tooSlow]);
   } catch (cause) {
-    context.toPublic(
+    context.report(
       new Error(`\`onEvent\` failed for ${event.id}. \`maintain()\` will try it again.`, { cause }),
     );
     return false;

@@ -2,8 +2,7 @@ import * as v from "valibot";
 import { unsupportedValue } from "../core/errors.ts";
 import { isObject, type JsonObject } from "../core/json.ts";
 import type { RequestOptions } from "../core/request.ts";
-import type { ToolOptions } from "./tools.ts";
-import { serverToolsIn } from "./tools.ts";
+import { serverToolsIn, type ToolOptions } from "./tools.ts";
 import { anyObject, integer, name, optional, unsupported, unsupportedIf } from "./validate.ts";
 
 /** OpenAI allows 16 keys and gateways add more. There is a limit because several events repeat them all. */

@@ -1,6 +1,5 @@
 import type { Context } from "../context/context.ts";
-import type { Identified } from "../openai/responses/items.ts";
-import { withoutFailedAttempts } from "../openai/responses/items.ts";
+import { type Identified, withoutFailedAttempts } from "../openai/responses/items.ts";
 import { type ResponseResource, stampIdOf } from "../openai/responses/resource.ts";
 import { lifetime } from "../storage/records.ts";
 import type { Changes, NewRecord } from "../storage/store.ts";

@@ -2,11 +2,10 @@ import type { Context } from "../context/context.ts";
 import { ApiError, invalidValue, notFound, quote, runBusy } from "../core/errors.ts";
 import type { Limits } from "../core/limits.ts";
 import type { ResponsesRequest } from "../openai/responses/decode.ts";
-import type { Item } from "../openai/responses/items.ts";
-import { withoutFailedAttempts } from "../openai/responses/items.ts";
+import { type Item, withoutFailedAttempts } from "../openai/responses/items.ts";
 import type { ResponseResource } from "../openai/responses/resource.ts";
 import { decode, kindOf } from "../storage/records.ts";
-import type { Bound, Refusal, StoredRecord } from "../storage/store.ts";
+import type { Bound, HardLimit, StoredRecord } from "../storage/store.ts";
 import { historyOf } from "./conversations.ts";
 import { type FoundResponse, isPast, type KeptInput, responseKey, toFound, wasStopped } from "./responses.ts";
 import { fromTurnStart, Truncation, withoutStrayResults } from "./truncation.ts";
@@ -26,7 +25,7 @@ export const NO_HISTORY: History = { items: [], outlived: [] };
 const TRUNCATE = 'Send truncation: "auto" to drop the oldest turns, or start afresh.';
 
 /** Refuses a read of stored items that would fill an instance's memory. `fix` ends the error's message. */
-export function historyBound({ historyBytes }: Limits, param: string, fix: string): Refusal {
+export function historyBound({ historyBytes }: Limits, param: string, fix: string): HardLimit {
   const message =
     `What '${param}' refers to is stored in more than ${historyBytes} bytes, which is the limit ` +
     `(\`limits.historyBytes\`). ${fix}`;

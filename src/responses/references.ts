@@ -4,7 +4,7 @@ import type { Limits } from "../core/limits.ts";
 import { type Identified, type InputEntry, type Item, ownerOfItem } from "../openai/responses/items.ts";
 import { responseId } from "../openai/responses/resource.ts";
 import { decode, kindOf } from "../storage/records.ts";
-import type { Refusal } from "../storage/store.ts";
+import type { HardLimit } from "../storage/store.ts";
 import { type KeptItem, readConversations } from "./conversations.ts";
 import { historyBound } from "./history.ts";
 import { inputKey, isPast, type KeptInput, responseKey, toFound } from "./responses.ts";
@@ -38,7 +38,11 @@ export async function expandReferences(
 }
 
 /** One round trip for the output of responses. Their inputs and conversations, seldom named, cost another. */
-async function findItems(context: Context, ids: string[], bound: Refusal): Promise<Map<string, Identified>> {
+async function findItems(
+  context: Context,
+  ids: string[],
+  bound: HardLimit,
+): Promise<Map<string, Identified>> {
   const found = new Map<string, Identified>();
   const add = (items: Identified[]): void => {
     for (const item of items) found.set(item.id, item);

@@ -27,7 +27,10 @@ export interface Delivery<Reply> {
 export interface Prepared<Reply> {
   messages: Message[];
   continues?: Continues;
-  /** The changes that store the reply, before the client is told that it is complete. A stream that broke off has no outcome. */
+  /**
+   * The changes that store the reply, before the client is told that it is complete. A stream that broke off has no
+   * outcome.
+   */
   toStore?(reply: Reply, outcome: Outcome | undefined): Promise<Changes>;
 }
 
@@ -95,7 +98,7 @@ export async function deliver<Reply>(
       encoder.push(stopEvent(context, error));
       // A chat UI refers to a stopped reply on its next turn, so that reply is stored too.
       if (![...causes(error)].some((cause) => isStoreUnavailable(cause) || isLeaseLost(cause))) {
-        await keep(encoder).catch((unkept) => context.toPublic(unkept));
+        await keep(encoder).catch((unkept) => context.report(unkept));
       }
     }
     encoder.end();
@@ -145,6 +148,6 @@ function wholeReplyError(context: Context, run: Run, error: unknown): unknown {
   const needsNoHeader = publicError(error)?.status === 400 || isStoresFault(error);
   const isRepeatable = run.isResume || !run.hasInvokedGraph;
   if (isRepeatable && needsNoHeader) return error;
-  const failure = context.toPublic(error);
+  const failure = context.report(error);
   return fromFailure(failure, { ...NO_RETRY, ...failure.headers });
 }

@@ -52,7 +52,7 @@ export async function finishRun(
 /** The event that ends a reply after `error`. */
 export function stopEvent(context: Context, error: unknown): RunEvent {
   if (isDisconnect(error, context.abort.signal)) return { type: "cancel" };
-  return { type: "fail", error: toFailure(context.toPublic(error)) };
+  return { type: "fail", error: toFailure(context.report(error)) };
 }
 
 export function reportRun(

@@ -5,7 +5,7 @@ import { digest, newStamp, type ReplyStamp } from "../core/ids.ts";
 import type { RequestOptions } from "../core/request.ts";
 import { Lease } from "../storage/lease.ts";
 import { decode, encode, hasExpired, lifetime, readOne } from "../storage/records.ts";
-import { claimOrReplay, WAIT } from "../storage/waiting.ts";
+import { pollUntilDone, WAIT } from "../storage/waiting.ts";
 
 /** How a key's first request ended. A background request has neither field: its stamp finds its response. */
 interface Result {
@@ -46,7 +46,7 @@ export function claimKey(context: Context, { api, body }: RequestOptions): KeyCl
   });
   const key = context.key("once", header);
   const bodyDigest = digest(api, body);
-  return claimOrReplay(() => tryClaim(context, key, bodyDigest), context.abort.signal, key);
+  return pollUntilDone(() => tryClaim(context, key, bodyDigest), context.abort.signal, key);
 }
 
 async function tryClaim(context: Context, key: string, bodyDigest: string): Promise<KeyClaim | typeof WAIT> {
@@ -75,9 +75,9 @@ async function tryClaim(context: Context, key: string, bodyDigest: string): Prom
     keep: (result) =>
       lease
         .release({ put: [{ key, value: encode({ ...kept, result }), ttlMs, labels }] })
-        .catch((error) => void context.toPublic(error)),
-    forget: () => lease.abandon({ remove: [key] }),
-    release: () => lease.abandon(),
+        .catch((error) => void context.report(error)),
+    forget: () => lease.letGo({ remove: [key] }),
+    release: () => lease.letGo(),
   };
 }
 

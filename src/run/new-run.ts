@@ -2,8 +2,7 @@ import type { Context } from "../context/context.ts";
 import { noUsage } from "../core/events.ts";
 import type { JsonObject } from "../core/json.ts";
 import type { Message } from "../core/messages.ts";
-import type { RequestOptions } from "../core/request.ts";
-import { type GraphRequest, INTERRUPT_TOOL, METADATA } from "../core/request.ts";
+import { type GraphRequest, INTERRUPT_TOOL, METADATA, type RequestOptions } from "../core/request.ts";
 import { findModel } from "../graph/registry.ts";
 import type { Continues, Run } from "../graph/run.ts";
 import { LongTermStore } from "../storage/long-term/store.ts";
@@ -35,6 +34,7 @@ export function newRun(
     dialect,
     takesInterrupts: request.tools.length < options.tools.length,
     background,
+    mayRestart: background || Boolean(headers.get("idempotency-key")),
     limits,
     callbacks,
     // A run that names no thread is a thread of its own, as under LangGraph's own server.

@@ -8,13 +8,13 @@ import { wantsJson } from "../core/request.ts";
 import { inputFor, readSettings, resolveContext, resolveGraph } from "../graph/adapters.ts";
 import { needsThread, withCheckpointer } from "../graph/compiled.ts";
 import { messagesIn } from "../graph/content.ts";
-import { GraphRun } from "../graph/invoke.ts";
+import { Invoker } from "../graph/invoker.ts";
 import { keepsThreads } from "../graph/registry.ts";
 import type { Run } from "../graph/run.ts";
 import { stateConflict } from "../threads/conflicts.ts";
-import { readThreadRequest, type ThreadRequest } from "../threads/interrupts/answers.ts";
 import { endingInterruptResults, visibleToGraph } from "../threads/interrupts/calls.ts";
 import { checkThread, openThread } from "../threads/open.ts";
+import { readThreadRequest, type ThreadRequest } from "../threads/request.ts";
 import { reportRun } from "./finish.ts";
 
 const PRIVATE_THREAD: ThreadRequest = { threadId: undefined, named: false, form: "calls", answers: [] };
@@ -40,14 +40,14 @@ async function openWithoutThread(context: Context, run: Run): Promise<ReadyRun> 
   const input = await inputFor(run, visible);
 
   return async ({ emit }) => {
-    const graphRun = new GraphRun(run, graphContext, emit);
+    const invoker = new Invoker(run, graphContext, emit);
     // A graph's own checkpointer is set aside: it would keep every run, and could mix two runs' state.
     const { output } = needsThread(graph)
       ? await withCheckpointer(graph, new MemorySaver(), (copy) =>
-          graphRun.invoke(copy, input, { configurable: {} }),
+          invoker.invoke(copy, input, { configurable: {} }),
         )
-      : await graphRun.invoke(graph, input);
-    return graphRun.outcome(await graphRun.answer(output, { input: messagesIn(input) }));
+      : await invoker.invoke(graph, input);
+    return invoker.outcome(await invoker.answer(output, { input: messagesIn(input) }));
   };
 }
 

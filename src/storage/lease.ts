@@ -62,6 +62,10 @@ export class Lease implements Holder {
     return lease;
   }
 
+  get durationMs(): number {
+    return this.#options.leaseMs;
+  }
+
   /** Throws unless the lease still holds. It asks the store only after a stall, or another claim from this process. */
   async confirm(): Promise<void> {
     if (this.#isOver) throw leaseLost();
@@ -79,8 +83,8 @@ export class Lease implements Holder {
     return this.#apply(changes, "release", batch);
   }
 
-  /** Lets go after a failure. If the store is what failed, the lease lapses instead. */
-  async abandon(changes?: Changes): Promise<void> {
+  /** Like `release`, but it never rejects. If the store is unavailable, the lease lapses instead. */
+  async letGo(changes?: Changes): Promise<void> {
     await this.release(changes).catch(() => {});
   }
 

@@ -23,7 +23,7 @@ export interface StoreSession {
   /** Connects, if there is no connection yet, so that an outage shows early. It costs no round trip. */
   connect(): Promise<void>;
   /** Gives the records that exist under these keys, in any order. */
-  read(keys: string[], bound?: Refusal): Promise<StoredRecord[]>;
+  read(keys: string[], bound?: HardLimit): Promise<StoredRecord[]>;
   /** Gives a record and its ancestors by `parent`, oldest first. It stops at the first that is missing. */
   lineage(key: string, bound?: Bound): Promise<StoredRecord[]>;
   /** Gives a group's members, in the order of their `position`. */
@@ -93,13 +93,13 @@ export interface Page {
 }
 
 /** Keeps a read from filling an instance's memory. */
-export type Bound = Refusal | Cut;
+export type Bound = HardLimit | Cut;
 
 /**
  * If the values add up to more than `maxBytes`, the read fetches none of them and rejects with `error()`.
  * For `list`, members beyond the page's `limit` count too.
  */
-export interface Refusal {
+export interface HardLimit {
   maxBytes: number;
   error(): Error;
 }

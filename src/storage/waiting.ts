@@ -7,15 +7,18 @@ export const WAIT = Symbol("wait");
 
 const MAX_WAIT_MS = 60 * 60 * 1000;
 
-/** When a waiter in this process last found each piece of work unfinished. It holds no promise, so it works on Workers. */
+/**
+ * When a waiter in this process last found each piece of work unfinished. It holds no promise, so it works on
+ * Workers.
+ */
 const lastLooks = new Map<string, number>();
 
 /**
- * Repeats `attempt` until it has claimed the work or found its result, for an hour at most. Waiting takes
+ * Repeats `attempt` until it gives something other than `WAIT`, for an hour at most. Waiting takes
  * no lease, so any number of duplicates may wait, and one of them goes on if the holder fails. Those that
  * name the same `work` skip a look when another has just had one.
  */
-export async function claimOrReplay<Result>(
+export async function pollUntilDone<Result>(
   attempt: () => Promise<Result | typeof WAIT>,
   signal?: AbortSignal,
   work: string = randomId(),

@@ -44,3 +44,10 @@ function conflictError(code: string, message: string, pending: Question[], threa
     extension: calls.length > 0 ? { tool_calls: calls } : undefined,
   });
 }
+
+/** The inbox's own refusal of an answer. Unlike a graph's error, it may be shown to an approver. */
+export class AnswerRefused extends ApiError {
+  constructor({ status, message, code, param, headers }: ApiError) {
+    super(status, message, { code: code ?? undefined, param: param ?? undefined, headers });
+  }
+}

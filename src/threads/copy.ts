@@ -26,7 +26,7 @@ export async function copyThread(
     const copy = { ...empty, turns, copiedTurns: turns.length };
     await lease.release(threadChanges(context, target.key, empty, copy));
   } catch (error) {
-    await lease.abandon();
+    await lease.letGo();
     throw error;
   }
 }

@@ -16,23 +16,27 @@ export interface Resume {
   action: "resume";
   open: OpenTurn;
   pause: Pause;
+  /** Whether an earlier resume of this pause has failed or died. */
+  isRecovery: boolean;
   /** Answers to questions that no earlier request answered. */
   added: GivenAnswer[];
   /** Answers that differ from a failed resume's. They only make the graph ask again. */
   changed: GivenAnswer[];
 }
 
-export type Refusal = "conflict" | "forbidden" | "pending" | "busy";
+export type ConflictReason = "conflict" | "forbidden" | "pending" | "busy";
 
 export type Decision =
   | NewTurn
   | Resume
+  /** The request repeats an answer or a run, and gets the outcome that is stored under `runId`. */
   | { action: "replay"; runId: string }
-  | { action: "repeat"; outcome: Outcome }
+  /** The request repeats the message that led to the pause. */
+  | { action: "replayPause"; outcome: Outcome }
   /** The client is shown the pause as it now stands, and nothing runs. */
-  | { action: "remind"; questions: Question[] }
+  | { action: "remind"; turnId: string; questions: Question[] }
   | { action: "wait" }
-  | { action: "refuse"; reason: Refusal };
+  | { action: "refuse"; reason: ConflictReason };
 
 export function decideOnAnswers(thread: Thread, leased: boolean, answers: GivenAnswer[]): Decision {
   const { open } = thread;
@@ -51,20 +55,28 @@ export function decideOnAnswers(thread: Thread, leased: boolean, answers: GivenA
   const recorded = new Map(open.answers?.map((answer) => [answer.callId, answer]));
   const added = fresh.filter((answer) => !recorded.has(answer.callId));
   const changed = fresh.filter((answer) => (recorded.get(answer.callId) ?? answer).digest !== answer.digest);
-  const refusal = fresh.map((answer) => refusalOf(open, answer, recorded.get(answer.callId))).find(Boolean);
-  if (refusal) return refuse(refusal);
-  if (!leased) return { action: "resume", open, pause: open.pause, added, changed };
+  const reason = fresh.map((answer) => brokenRule(open, answer, recorded.get(answer.callId))).find(Boolean);
+  if (reason) return refuse(reason);
+  if (!leased)
+    return {
+      action: "resume",
+      open,
+      pause: open.pause,
+      isRecovery: open.answers !== undefined,
+      added,
+      changed,
+    };
   if (changed.length > 0) return refuse("conflict");
   // Approvers of different questions know nothing of each other, so they take turns.
   return added.every(({ via }) => via) ? { action: "wait" } : refuse("busy");
 }
 
 /** Holds an answer to the rules of a question that has approvers or a time-out. */
-function refusalOf(
+function brokenRule(
   { pause }: OpenTurn,
   answer: GivenAnswer,
   recorded: GivenAnswer | undefined,
-): Refusal | undefined {
+): ConflictReason | undefined {
   const question = pause?.questions.find(({ callId }) => callId === answer.callId) as Question;
   if (!isForAsker(question) && !answer.via) return "forbidden";
   // A decision that is on record stands, even if the graph has failed on it.
@@ -86,19 +98,20 @@ export function decideOnMessage({ open, answered }: Thread, leased: boolean, mes
     return { action: "replay", runId: message.runId };
   const isSameRun = open?.runId === message.runId;
   if (open?.pause && !(isSameRun && leased) && waitsForOthers(open))
-    return { action: "remind", questions: open.pause.questions };
+    return { action: "remind", turnId: open.runId, questions: open.pause.questions };
   if (leased) return isSameRun ? { action: "wait" } : refuse("busy");
   const start: NewTurn = { action: "start", isTakeover: isSameRun, requestDigest: message.requestDigest };
   if (!open?.pause?.questions.length) return start;
 
   const { questions, isUnattended } = open.pause;
   const isPassedOver = questions.some(({ callId }) => message.passedOver.has(callId));
-  if (isUnattended && !isPassedOver && !open.answers) return { action: "remind", questions };
+  if (isUnattended && !isPassedOver && !open.answers)
+    return { action: "remind", turnId: open.runId, questions };
 
   // This holds even after a failed resume, because a late copy of the request must not drop an answer that is half
   // applied.
   if (open.requestDigest === message.requestDigest())
-    return { action: "repeat", outcome: open.pause.outcome };
+    return { action: "replayPause", outcome: open.pause.outcome };
   return isPassedOver || open.answers ? start : refuse("pending");
 }
 
@@ -109,6 +122,6 @@ function waitsForOthers({ pause, answers = [], hasFailed }: OpenTurn): boolean {
   return Boolean(pause?.questions.some(isUndecided)) || (!hasFailed && answers.some(({ via }) => via));
 }
 
-function refuse(reason: Refusal): Decision {
+function refuse(reason: ConflictReason): Decision {
   return { action: "refuse", reason };
 }

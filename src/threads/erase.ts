@@ -3,7 +3,7 @@ import type { Context } from "../context/context.ts";
 import type { ThreadRun } from "../core/events.ts";
 import { readOne } from "../storage/records.ts";
 import type { StoredRecord } from "../storage/store.ts";
-import { claimOrReplay, WAIT } from "../storage/waiting.ts";
+import { pollUntilDone, WAIT } from "../storage/waiting.ts";
 import { eraseReplies } from "./inbox-entry.ts";
 import { threadKey } from "./keys.ts";
 import { changeThread, claimThread, decodeThread, outcomeKey } from "./record.ts";
@@ -38,7 +38,7 @@ export async function deleteThreadAt(
   eraseOwn?: EraseOwn,
   assumed?: Thread,
 ): Promise<void> {
-  await claimOrReplay(async () => {
+  await pollUntilDone(async () => {
     const record = await readOne(context, key);
     const thread = record ? decodeThread(record) : assumed;
     return !thread || (await erase(context, { key, record, thread }, { eraseOwn, steal: true })) || WAIT;
@@ -71,7 +71,7 @@ async function erase(
     return true;
   } catch (error) {
     // A thread that had no record is left with none, or housekeeping would fail on it in every round.
-    await lease.abandon(record ? undefined : { remove: [key] });
+    await lease.letGo(record ? undefined : { remove: [key] });
     throw error;
   }
 }

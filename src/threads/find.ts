@@ -8,11 +8,10 @@ import { graphFor } from "./graph.ts";
 import { madeAnyOf } from "./history/client-calls.ts";
 import { holdsOpenTurn, questionsPassedOver } from "./history/continuation.ts";
 import { threadOfHistory } from "./history/signposts.ts";
-import type { ThreadRequest } from "./interrupts/answers.ts";
-import type { Form } from "./interrupts/forms.ts";
-import { formWithApprovers } from "./interrupts/forms.ts";
+import { type Form, formWithApprovers } from "./interrupts/forms.ts";
 import { conversationThreadId, madeThreadId, threadKey } from "./keys.ts";
 import { decodeThread, readThread } from "./record.ts";
+import type { ThreadRequest } from "./request.ts";
 import { newThread, type Thread, withoutInbox } from "./state.ts";
 
 /** A thread as a request has read it, and what the request is to do there. */
@@ -28,7 +27,11 @@ export interface FoundThread {
   source?: FoundThread;
 }
 
-/** Finds the thread that a request belongs on. */
+/**
+ * Finds the thread that a request belongs on, and decides what it is to do there. In this order, that is the thread
+ * that it names or answers, its conversation's, the run's own if it was started before, an earlier one that it goes
+ * on from, or a new one.
+ */
 export async function findThread(
   context: Context,
   run: Run,
@@ -36,10 +39,11 @@ export async function findThread(
   { isFirstTry }: { isFirstTry: boolean },
 ): Promise<FoundThread> {
   const { model, request } = run;
-  const remembers = model.features.includes("threads") && !wanted.named;
+  // With the `threads` feature, a client need not name its thread.
+  const findsItsThread = model.features.includes("threads") && !wanted.named;
   const { conversationId, threadId: continuedId } = run.continues ?? {};
   const retention = conversationId ? "conversationsMs" : "responsesMs";
-  const keptFor: Thread["keptFor"] = remembers ? retention : undefined;
+  const keptFor: Thread["keptFor"] = findsItsThread ? retention : undefined;
 
   async function read(id: string, mayExist = true): Promise<FoundThread> {
     const key = threadKey(request.principal.id, model.id, id);
@@ -53,23 +57,23 @@ export async function findThread(
 
   const { threadId } = wanted;
   if (threadId !== undefined && (wanted.named || wanted.answers.length > 0)) return read(threadId);
-  if (remembers && conversationId) return read(conversationThreadId(conversationId));
+  if (findsItsThread && conversationId) return read(conversationThreadId(conversationId));
 
   // A run's own thread exists only if the run has been started before, so a first try saves the read.
-  const made = await read(madeThreadId(run.id), run.background || !isFirstTry);
-  if (made.record) return made;
+  const own = await read(madeThreadId(run.id), run.background || !isFirstTry);
+  if (own.record) return own;
   // The thread is that of the response that is continued, or the one that the history matches, or else the one that
   // an old question in the history names.
-  const earlierId = (remembers && (continuedId ?? (await threadOfHistory(context, run)))) || threadId;
-  if (earlierId === undefined) return made;
+  const earlierId = (findsItsThread && (continuedId ?? (await threadOfHistory(context, run)))) || threadId;
+  if (earlierId === undefined) return own;
 
   // This client cannot name a thread, so rather than being held up by another branch, it gets a new one.
   const earlier = await read(earlierId);
   const { decision, thread } = earlier;
-  if (!remembers) return decision.action === "refuse" ? made : earlier;
+  if (!findsItsThread) return decision.action === "refuse" ? own : earlier;
   const hasPause = Boolean(thread.open?.pause?.questions.length);
   const isPausedElsewhere = hasPause && decision.action !== "replay" && !holdsOpenTurn(thread, run.messages);
-  return decision.action === "refuse" || isPausedElsewhere ? { ...made, source: earlier } : earlier;
+  return decision.action === "refuse" || isPausedElsewhere ? { ...own, source: earlier } : earlier;
 }
 
 /**

@@ -1,10 +1,10 @@
 import type { Context } from "../context/context.ts";
 import { eventRecords } from "../notifications/event.ts";
 import type { NewRecord } from "../storage/store.ts";
-import { runsInside } from "./checkpoints/layout.ts";
+import { isWithin } from "./checkpoints/layout.ts";
 import { type Entry, entryKey, entryRecord } from "./inbox-entry.ts";
 import { isPastDeadline, type Question } from "./interrupts/questions.ts";
-import type { Thread } from "./state.ts";
+import { recordedAnswer, type Thread } from "./state.ts";
 
 /**
  * The entries and events that must be written together with a thread's move from `before` to `after`.
@@ -52,7 +52,7 @@ function entriesIn({ principalId, model, open }: Thread): Map<string, Entry> {
       expiresAt,
       status: "pending",
     };
-    const given = open?.answers?.find(({ callId }) => callId === id);
+    const given = recordedAnswer({ open }, id);
     if (given) {
       const { value: resume, digest, at = raisedAt, by = principalId, via } = given;
       entry.status = via === "timeout" ? "expired" : "answered";
@@ -80,7 +80,7 @@ function wasReplaced({ site }: Question, before: Thread, after: Thread): boolean
   const old = new Set(before.open?.pause?.questions.map(({ callId }) => callId));
   return (after.open?.pause?.questions ?? []).some(
     ({ callId, isReplacement, site: { taskId } }) =>
-      isReplacement && !old.has(callId) && (taskId === site.taskId || runsInside(site.namespace, taskId)),
+      isReplacement && !old.has(callId) && isWithin(site, taskId),
   );
 }
 

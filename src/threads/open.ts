@@ -4,14 +4,14 @@ import { follow } from "../core/async.ts";
 import type { Outcome } from "../core/events.ts";
 import { keepsThreads } from "../graph/registry.ts";
 import type { Run } from "../graph/run.ts";
-import { claimOrReplay, WAIT } from "../storage/waiting.ts";
+import { pollUntilDone, WAIT } from "../storage/waiting.ts";
 import { interruptPending, notAnApprover, threadBusy } from "./conflicts.ts";
 import { copyThread } from "./copy.ts";
-import type { Refusal } from "./decide.ts";
+import type { ConflictReason } from "./decide.ts";
 import { type FoundThread, findThread, withoutPastAnswer } from "./find.ts";
-import type { ThreadRequest } from "./interrupts/answers.ts";
-import { said, waiting } from "./interrupts/forms.ts";
+import { said, waitingNotice } from "./interrupts/forms.ts";
 import { readOutcome } from "./record.ts";
+import type { ThreadRequest } from "./request.ts";
 import { pendingQuestions } from "./state.ts";
 import { checkNewTurn, openNewTurn } from "./turn/new-turn.ts";
 import { checkResume, openResume } from "./turn/resume.ts";
@@ -41,8 +41,8 @@ export async function openThread(context: Context, run: Run, sent: ThreadRequest
 
   const ready = await tryToOpen();
   if (ready !== WAIT) return ready;
-  // A duplicate waits inside its run, where a stream has heartbeats.
-  return async (output) => (await claimOrReplay(tryToOpen, run.callerSignal, key))(output);
+  // A duplicate waits only once its response has started, so that a stream can send heartbeats.
+  return async (output) => (await pollUntilDone(tryToOpen, run.callerSignal, key))(output);
 }
 
 /** Throws what `openThread` would throw now, as far as that shows without the graph. */
@@ -50,7 +50,7 @@ export async function checkThread(context: Context, run: Run, sent: ThreadReques
   const wanted = await withoutPastAnswer(context, run, sent);
   const found = await findThread(context, run, wanted, { isFirstTry: true });
   const { decision } = found;
-  if (decision.action === "refuse") refuse(found, decision.reason);
+  if (decision.action === "refuse") conflictOutcome(found, decision.reason);
   if (decision.action === "resume") await checkResume(run, found, decision);
   if (decision.action !== "start") return;
   checkNewTurn(run, found.source ?? found);
@@ -68,25 +68,27 @@ async function act(context: Context, run: Run, found: FoundThread): Promise<Read
     case "resume":
       return openResume(context, run, found, decision);
     case "replay":
-      return replay((await readOutcome(context, found.key, decision.runId)) ?? refuse(found, "conflict"));
-    case "repeat":
+      return replay(
+        (await readOutcome(context, found.key, decision.runId)) ?? conflictOutcome(found, "conflict"),
+      );
+    case "replayPause":
       return replay(decision.outcome);
     case "remind": {
       const pending = pendingQuestions(found.thread);
       const answer =
-        pending.length > 0 ? await found.form.ask(pending) : waiting(decision.questions, found.id);
-      const thread = { id: found.id, turnId: found.thread.open?.runId ?? "" };
+        pending.length > 0 ? await found.form.ask(pending) : waitingNotice(decision.questions, found.id);
+      const thread = { id: found.id, turnId: decision.turnId };
       return replay({ ...said(answer), thread, paused: true });
     }
     case "refuse":
-      return replay(refuse(found, decision.reason));
+      return replay(conflictOutcome(found, decision.reason));
   }
 }
 
-/** Throws, unless the client is one that is told in words. */
-function refuse({ id, thread, form }: FoundThread, reason: Refusal): Outcome {
+/** Throws the conflict as an error. Only for a chat UI, which is told in words, does it give an outcome. */
+function conflictOutcome({ id, thread, form }: FoundThread, reason: ConflictReason): Outcome {
   if (reason === "busy") throw threadBusy();
   if (reason === "forbidden") throw notAnApprover();
   if (reason === "pending") throw interruptPending(pendingQuestions(thread), id);
-  return form.conflict(pendingQuestions(thread));
+  return form.sayClosedOrThrow(pendingQuestions(thread));
 }

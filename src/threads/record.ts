@@ -12,11 +12,10 @@ import {
   recordKey,
 } from "../storage/records.ts";
 import type { Changes, NewRecord, StoredRecord } from "../storage/store.ts";
-import { claimOrReplay, WAIT } from "../storage/waiting.ts";
+import { pollUntilDone, WAIT } from "../storage/waiting.ts";
 import { inboxChanges } from "./inbox-changes.ts";
 import { joinPages, withoutPages } from "./record-pages.ts";
-import type { OpenTurn, Thread } from "./state.ts";
-import { retentionOf } from "./state.ts";
+import { type OpenTurn, retentionOf, type Thread } from "./state.ts";
 
 export async function readThread(
   { session }: Context,
@@ -114,11 +113,11 @@ export async function changeThread(
   key: string,
   move: (thread: Thread) => Thread | undefined,
 ): Promise<void> {
-  await claimOrReplay(async () => {
+  await pollUntilDone(async () => {
     const found = await readThread(context, key);
     const next = found && move(found.thread);
     if (!found || !next) return undefined;
     const lease = !found.record.leased && (await claimThread(context, { key, ...found }, next));
-    return lease ? lease.abandon() : WAIT;
+    return lease ? lease.letGo() : WAIT;
   }, context.abort.signal);
 }

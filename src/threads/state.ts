@@ -1,7 +1,7 @@
 import type { Checkpoint } from "@langchain/langgraph";
 import type { Outcome } from "../core/events.ts";
 import { lastAnswerId } from "../graph/answer.ts";
-import type { Carried } from "../graph/invoke.ts";
+import type { Carried } from "../graph/invoker.ts";
 import type { Retention } from "../storage/records.ts";
 import type { Position } from "./checkpoints/layout.ts";
 import type { Handover } from "./checkpoints/storing/thread-saver.ts";
@@ -13,10 +13,11 @@ import type { TaskNotes } from "./restart/tasks.ts";
 /**
  * A thread's record, its states and every move between them. Nothing here does I/O.
  *
- *   idle      no `open` turn
- *   started   `open`, without a `pause`: running while leased, else abandoned
- *   paused    `open.pause`
- *   resuming  `open.answers`: running while leased, else failed
+ *   idle       no `open` turn
+ *   started    `open`, without a `pause`. It is running if it is leased, and was abandoned if not.
+ *   paused     `open.pause` has questions
+ *   withdrawn  `open.pause` has none left, and the next turn drops it
+ *   resuming   `open.answers`. Without a lease, either the graph `hasFailed` or its process has died.
  */
 export interface Thread {
   principalId: string;
@@ -30,7 +31,7 @@ export interface Thread {
   /** The turns that edits left behind, oldest first. A chat UI lets its user go back to them. */
   shelved: Linked<ClosedTurn>[];
   open?: OpenTurn;
-  answered: Answered[];
+  answered: ReplayEntry[];
   /** Names the retention that applies if a graph with `threads` can find the thread again without its id. */
   keptFor?: "conversationsMs" | "responsesMs";
   /** How many replies its runs have sent. A thread from 0.1.0 has no count. */
@@ -44,7 +45,7 @@ export interface Thread {
   /** Set only if the record was read without its pages, whose turns are then missing from `turns`. */
   lastPage?: string;
   handover?: Handover;
-  /** A thread that 0.1.0 stored lacks this, until a run has tried to shrink it. */
+  /** Whether there is nothing left to shrink. A thread from 0.1.0 gets this when a run first tries to, even in vain. */
   isCompact?: boolean;
 }
 
@@ -114,8 +115,11 @@ export interface Pause {
   earlier?: Question[];
 }
 
-/** An answer, or a run that may be started again, whose outcome is kept under `runId`. */
-export interface Answered {
+/**
+ * Leads from an answer's call id, or from the id of a run that may be started again, to the run whose outcome is
+ * replayed.
+ */
+export interface ReplayEntry {
   id: string;
   digest: string;
   runId: string;
@@ -204,7 +208,7 @@ export function withoutInbox(thread: Thread): Thread {
   return thread.open?.pause?.questions.every(isForAsker) ? thread : withdrawn(thread);
 }
 
-export function withAnswered(thread: Thread, answers: Answered[], { replaysMs }: Retention): Thread {
+export function withAnswered(thread: Thread, answers: ReplayEntry[], { replaysMs }: Retention): Thread {
   const oldest = Date.now() - replaysMs;
   return { ...thread, answered: [...thread.answered.filter((answer) => answer.at > oldest), ...answers] };
 }
@@ -226,4 +230,9 @@ export function turnEnd(checkpoint: Checkpoint, state: unknown): TurnEnd {
     messageId: lastAnswerId(state),
     structuredVersion: checkpoint.channel_versions.structuredResponse,
   };
+}
+
+/** The answer that a resume has put on record for a question. */
+export function recordedAnswer({ open }: Pick<Thread, "open">, callId: string): GivenAnswer | undefined {
+  return open?.answers?.find((answer) => answer.callId === callId);
 }

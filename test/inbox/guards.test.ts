@@ -37,6 +37,21 @@ describe.each(Object.entries(EDITS))("an edit, in the middleware's %s mode", (mo
     await boss.inbox.answer(id, edit("pay", "b"));
     expect(paid).toEqual(["b"]);
   });
+
+  it("may not take a call past the approver's own groups", async () => {
+    const { graph, paid } = payingAgent(mode);
+    const approvers = (payload) =>
+      (payload.actionRequests?.[0] ?? payload).args.to === "abroad" ? ["board"] : ["finance"];
+    const { asker, boss } = office({ graph, approvers });
+    await asker.chat.say("pay a");
+    const [{ id }] = await boss.list();
+    await expect(boss.inbox.answer(id, edit("pay", "abroad"))).rejects.toMatchObject({
+      status: 400,
+      message: expect.stringContaining("someone else's approval"),
+    });
+    await boss.inbox.answer(id, edit("pay", "b"));
+    expect(paid).toEqual(["b"]);
+  });
 });
 
 describe("an approver", () => {

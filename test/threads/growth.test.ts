@@ -133,7 +133,7 @@ describe.each([
     const kept = {
       bytes: new Uint8Array([0, 255]),
       set: new Set(["\0", "\ud800"]),
-      large: "x".repeat(40_000),
+      large: "x".repeat(250_000),
       nested: [
         { chat: [{ role: "user", content: "plain" }], sameShape: { __packed__: [[["series", 0, 1]]] } },
       ],

@@ -1,7 +1,6 @@
 import type { AIMessage, AIMessageChunk, BaseMessage } from "@langchain/core/messages";
 import { randomId } from "../../core/ids.ts";
-import type { JsonObject } from "../../core/json.ts";
-import { isObject, isSameJson, objectsIn } from "../../core/json.ts";
+import { isObject, isSameJson, type JsonObject, objectsIn } from "../../core/json.ts";
 import type { ToolCall } from "../../core/messages.ts";
 import { messagesIn } from "../content.ts";
 

@@ -1,6 +1,5 @@
 import { quote } from "../../core/errors.ts";
-import type { JsonObject } from "../../core/json.ts";
-import { objectsIn } from "../../core/json.ts";
+import { type JsonObject, objectsIn } from "../../core/json.ts";
 
 export type Path = (string | number)[];
 

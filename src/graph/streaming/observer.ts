@@ -2,8 +2,7 @@ import { BaseCallbackHandler, type HandleLLMNewTokenCallbackFields } from "@lang
 import type { Serialized } from "@langchain/core/load/serializable";
 import type { AIMessageChunk, BaseMessage } from "@langchain/core/messages";
 import type { ChatGeneration, ChatGenerationChunk, LLMResult } from "@langchain/core/outputs";
-import type { JsonObject } from "../../core/json.ts";
-import { isObject } from "../../core/json.ts";
+import { isObject, type JsonObject } from "../../core/json.ts";
 import { writtenAnswer } from "../answer.ts";
 import { Attempts } from "../attempts.ts";
 import { MessageMender } from "../calls/mender.ts";

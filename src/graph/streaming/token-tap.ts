@@ -1,8 +1,7 @@
 import type { BaseMessage } from "@langchain/core/messages";
 import { isObject, type JsonObject, objectsIn } from "../../core/json.ts";
 import { messagesIn } from "../content.ts";
-import type { CallStart } from "./model-call.ts";
-import { ModelCall, type StreamRules } from "./model-call.ts";
+import { type CallStart, ModelCall, type StreamRules } from "./model-call.ts";
 import type { TokenOrder } from "./token-order.ts";
 
 /** One attempt of one node. */

@@ -1,6 +1,5 @@
 import type { ToolActivity } from "../../core/events.ts";
-import type { Message } from "../../core/messages.ts";
-import { endingResults } from "../../core/messages.ts";
+import { endingResults, type Message } from "../../core/messages.ts";
 import { digestOfAction } from "../../core/native-approvals.ts";
 import { METADATA } from "../../core/request.ts";
 import type { Run } from "../run.ts";

@@ -1,8 +1,7 @@
 import type { Encoder, RunEvent } from "../../core/events.ts";
 import { type ErrorBody, errorBody } from "../errors.ts";
 import { clientEventField } from "../frames.ts";
-import type { EventWriter } from "./event-writer.ts";
-import { isShort } from "./event-writer.ts";
+import { type EventWriter, isShort } from "./event-writer.ts";
 import { isAside } from "./items.ts";
 import { approvalRequestItem, mcpCallItem } from "./mcp-output.ts";
 import { Output } from "./output.ts";

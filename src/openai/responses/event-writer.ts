@@ -1,8 +1,7 @@
 import type { ErrorBody } from "../errors.ts";
 import { DONE, members, type Write } from "../frames.ts";
 import type { Item } from "./items.ts";
-import type { ResponseResource } from "./resource.ts";
-import { progressOf } from "./resource.ts";
+import { progressOf, type ResponseResource } from "./resource.ts";
 
 /** Numbers and frames the events of one Responses stream. */
 export class EventWriter {

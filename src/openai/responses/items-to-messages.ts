@@ -9,8 +9,7 @@ import {
 import type { FunctionName } from "../tools.ts";
 import { ApprovalItems } from "./approval-items.ts";
 import type { ResponsesRequest } from "./decode.ts";
-import type { ContentPart, Item, ReasoningItem } from "./items.ts";
-import { failedAttemptsIn } from "./items.ts";
+import { type ContentPart, failedAttemptsIn, type Item, type ReasoningItem } from "./items.ts";
 import { graphNames } from "./namespaces.ts";
 
 /** The conversation that a request stands for: its instructions, its stored history, then its input. */

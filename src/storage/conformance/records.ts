@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import type { Cut, Refusal } from "../store.ts";
+import type { Cut, HardLimit } from "../store.ts";
 import { type Check, HOUR, ODD_TEXT, range, values } from "./fixture.ts";
 
 export const recordChecks: Record<string, Check> = {
@@ -137,8 +137,8 @@ export const recordChecks: Record<string, Check> = {
     await session.commit({
       put: [record("group"), record("ab", { group }), record("cd", { group, parent: key("ab") })],
     });
-    const upTo = (maxBytes: number): Refusal => ({ maxBytes, error: () => new Error("Too large.") });
-    const reads: ((bound: Refusal) => Promise<string[]>)[] = [
+    const upTo = (maxBytes: number): HardLimit => ({ maxBytes, error: () => new Error("Too large.") });
+    const reads: ((bound: HardLimit) => Promise<string[]>)[] = [
       (bound) => session.read([key("ab"), key("cd")], bound).then((records) => values(records).sort()),
       (bound) => session.lineage(key("cd"), bound).then(values),
       (bound) => session.list(group, { limit: 5 }, bound).then(values),

@@ -2,6 +2,7 @@ import type { BaseCheckpointSaver } from "@langchain/langgraph";
 import {
   at,
   isResult,
+  isWithin,
   listMarked,
   namespaceOf,
   type Position,
@@ -40,9 +41,9 @@ export async function readFailedResume(
   const unrelated = new Set([...(pause.returned ?? []), ...tasksThatWrote((channel) => channel === RESUME)]);
   const hasTaskReturned = tasksThatWrote((channel) => channel === RETURN).some((id) => !unrelated.has(id));
 
-  const hasFinished = ({ namespace, taskId }: Site): boolean =>
-    movedOn.some((each) => each === namespace || each === ROOT) ||
-    finished.some((id) => id === taskId || runsInside(namespace, id));
+  const hasFinished = (site: Site): boolean =>
+    movedOn.some((each) => each === site.namespace || each === ROOT) ||
+    finished.some((id) => isWithin(site, id));
   const hasStartedSubgraph = ({ taskId }: Site): boolean =>
     movedOn.some((namespace) => runsInside(namespace, taskId) || spansTurns(namespace));
   return {

@@ -1,6 +1,5 @@
 import type { RunnableConfig } from "@langchain/core/runnables";
-import type { BaseCheckpointSaver, CheckpointTuple } from "@langchain/langgraph";
-import { type Checkpoint, START } from "@langchain/langgraph";
+import { type BaseCheckpointSaver, type Checkpoint, type CheckpointTuple, START } from "@langchain/langgraph";
 import type { Compiled } from "../../graph/compiled.ts";
 
 /**
@@ -67,6 +66,11 @@ export function spansTurns(namespace: string): boolean {
 /** A subgraph's namespace holds the ids of the tasks that it runs in. */
 export function runsInside(namespace: string, taskId: string): boolean {
   return namespace.includes(taskId);
+}
+
+/** Whether the site is in this task, or in a subgraph that runs inside it. */
+export function isWithin(site: Site, taskId: string): boolean {
+  return site.taskId === taskId || runsInside(site.namespace, taskId);
 }
 
 export function namespaceOf({ configurable }: RunnableConfig): string {

@@ -68,7 +68,10 @@ export class Progress {
     );
   }
 
-  /** Whether the task has failed unnoticed, inside tasks that have paused. It starts again with them, and still has its answers. */
+  /**
+   * Whether the task has failed unnoticed, inside tasks that have paused. It starts again with them, and still has
+   * its answers.
+   */
   failedInsidePause({ namespace, taskId }: Site): boolean {
     const around = [...this.taskEnds.values()].filter((end) => runsInside(namespace, end.taskId));
     const hasFailed = this.taskEnds.get(taskId)?.how === "failed";

@@ -1,5 +1,4 @@
-import type { Message } from "../../core/messages.ts";
-import { NOT_COMPLETED } from "../../core/messages.ts";
+import { type Message, NOT_COMPLETED } from "../../core/messages.ts";
 import { interruptCallsIn, visibleToGraph, withInterruptIdsRestored } from "../interrupts/calls.ts";
 import { allTurns, type ClosedTurn, type Thread } from "../state.ts";
 import { withoutAsides } from "./asides.ts";

@@ -1,8 +1,7 @@
 import { closingEvents, withoutSpace } from "../../core/closing-events.ts";
 import type { Outcome, RunEvent } from "../../core/events.ts";
 import { digest } from "../../core/ids.ts";
-import type { ToolCall } from "../../core/messages.ts";
-import { sliceText } from "../../core/messages.ts";
+import { sliceText, type ToolCall } from "../../core/messages.ts";
 import { parsedArguments } from "../interrupts/calls.ts";
 
 /** What the client sent for one turn. The graph's state cannot tell us, because middleware rewrites it. */

@@ -25,6 +25,7 @@ interface Candidate<Turn> {
   matched: number;
   /** How many turns its branch has had since the last user message, that message's turn included. */
   rounds: number;
+  /** How much the history's reply is like the turn's own, from 0 to 3. */
   likeness: number;
   /** Whether a turn without a user message follows it, as one does for the client's tool results. */
   isContinued: boolean;
@@ -145,14 +146,14 @@ function bestOf<Turn extends Exchange>(
     const isLate = !isRepeat && link.turn.unanswered?.includes(last.results.at(-1)?.callId ?? "");
     return isLate || resultsFor(link.turn).size > 0;
   };
-  const rank = (candidate: Candidate<Turn>): number[] => [
-    candidate.matched,
-    candidate.likeness,
-    Number(answersCalls(candidate) && candidate.rounds === last.replies),
-    // A history that fits both the thread's start and its end is read as this client's last request was.
-    Number(tip?.link.turn.partial ? candidate === tip : candidate.matched === candidate.users),
-    candidate.order,
-  ];
+  // Each entry counts only if all those before it are equal.
+  const rank = (candidate: Candidate<Turn>): number[] => {
+    const { matched, likeness, rounds, users, order } = candidate;
+    const isSameToolRound = answersCalls(candidate) && rounds === last.replies;
+    // A client that last sent only part of its history goes on from the latest turn. Any other starts at the first message.
+    const suitsClient = tip?.link.turn.partial ? candidate === tip : matched === users;
+    return [matched, likeness, Number(isSameToolRound), Number(suitsClient), order];
+  };
   return highest(candidates.filter(fits), rank);
 }
 

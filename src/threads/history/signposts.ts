@@ -9,8 +9,7 @@ import type { Run } from "../../graph/run.ts";
 import { decode, encode, recordKey } from "../../storage/records.ts";
 import type { NewRecord } from "../../storage/store.ts";
 import type { ClosedTurn } from "../state.ts";
-import type { Replied } from "./exchange.ts";
-import { callDigest, holds, type Print } from "./exchange.ts";
+import { callDigest, holds, type Print, type Replied } from "./exchange.ts";
 import { type Segment, segmentsOf } from "./segments.ts";
 
 interface Signpost {

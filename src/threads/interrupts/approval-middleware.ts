@@ -1,6 +1,4 @@
 import { isObject, type JsonObject, objectsIn } from "../../core/json.ts";
-import type { TextInterrupts } from "../../graph/types.ts";
-import { MARKUP_START } from "./ui-markup.ts";
 
 /** What we know of LangChain's approval middleware, which we never import. */
 interface Approval {
@@ -8,8 +6,6 @@ interface Approval {
   /** In its batched mode, the decisions that each action allows. Its per-call mode has a schema instead. */
   allowed?: unknown[][];
 }
-
-const YES = /^(?:please,? +)?(?:yes|y|ok|okay|approved?|confirm(?:ed)?)(?:,? +please)?(?:\.|!+)?$/i;
 
 const REJECTED = "The user did not approve this call, so it was not run.";
 
@@ -70,44 +66,27 @@ function decisionProblem(decision: unknown, allowed: unknown[]): string | undefi
   return needsMessage && typeof message !== "string" ? 'needs a string as its "message"' : undefined;
 }
 
-/** What `textInterrupts: true` stands for. */
-export const textApprovals: TextInterrupts = {
-  toText(payload: unknown): string {
-    const { actions } = requireApproval(payload);
-    const question =
-      actions.length === 1 ? "May I run this tool?" : `May I run these ${actions.length} tools?`;
-    return [question, ...actions.map(describe), "Reply **yes** to approve. Any other reply rejects."].join(
-      "\n\n",
-    );
-  },
+/**
+ * The payload that the middleware would have asked with for the calls as a resume value edits them, or nothing if
+ * it edits none. A hand-written payload with `actionRequests` counts too, since its edits need the same guard.
+ */
+export function editedPayload(
+  payload: unknown,
+  value: unknown,
+): { payload: unknown; changesTool: boolean } | undefined {
+  if (!isObject(payload) || !isObject(value)) return undefined;
+  const isBatch = Array.isArray(payload.actionRequests);
+  if (!isBatch && payload.type !== "tool_approval") return undefined;
 
-  toResume(reply: string, payload: unknown): unknown {
-    const given = { approve: YES.test(reply), reason: reply };
-    return decisionsFor(
-      payload,
-      requireApproval(payload).actions.map(() => given),
-    );
-  },
-};
-
-function requireApproval(payload: unknown): Approval {
-  const approval = approvalOf(payload);
-  if (approval) return approval;
-  throw new Error(
-    "`textInterrupts: true` covers only LangChain's approval middleware. For other interrupts, give it `{ toText, toResume }`.",
-  );
-}
-
-/** A model wrote the arguments. In a code block they cannot hide themselves or pose as our words. */
-function describe({ name, args }: JsonObject): string {
-  const call = `${JSON.stringify(String(name)).slice(1, -1)} ${JSON.stringify(args ?? {}, null, 2)}`;
-  // No line of JSON starts with a backtick, so nothing can end the block. A UI finds its own markup even there.
-  const shown = call
-    .replace(/[\p{Cf}\p{Co}\u2028\u2029]/gu, (hidden) => `\\u{${hexOf(hidden)}}`)
-    .replace(MARKUP_START, (start) => `\\u${hexOf(start).padStart(4, "0")}`);
-  return `\`\`\`\n${shown}\n\`\`\``;
-}
-
-function hexOf(character: string): string {
-  return (character.codePointAt(0) as number).toString(16);
+  const actions = isBatch ? objectsIn(payload.actionRequests) : [payload];
+  const edits = isBatch ? objectsIn(value.decisions).map((each) => each.editedAction) : [value.edited_action];
+  if (!edits.some(isObject)) return undefined;
+  const edited = actions.map((action, index) => {
+    const edit = edits[index];
+    return isObject(edit) ? { ...action, name: edit.name, args: edit.args } : action;
+  });
+  return {
+    payload: isBatch ? { ...payload, actionRequests: edited } : edited[0],
+    changesTool: edited.some(({ name }, index) => name !== actions[index]?.name),
+  };
 }

@@ -1,9 +1,9 @@
 // Who may answer a question, until when, and what their answer may change.
 
-import { isObject, type JsonObject, objectsIn } from "../../core/json.ts";
 import type { Principal } from "../../core/request.ts";
 import type { Run } from "../../graph/run.ts";
 import type { Approvers } from "../../graph/types.ts";
+import { editedPayload } from "./approval-middleware.ts";
 import { isForAsker, type Question } from "./questions.ts";
 
 /** Notes who may answer each new question, and until when. One that was in the last pause keeps what it had. */
@@ -29,7 +29,7 @@ export async function raise(
 }
 
 /** Who may answer a question with this payload. It gives nothing for a graph without `approvers`. */
-export async function approversOf({ model, request }: Run, payload: unknown): Promise<Approvers | undefined> {
+async function approversOf({ model, request }: Run, payload: unknown): Promise<Approvers | undefined> {
   const { approvers } = model.definition;
   return approvers && checked(await approvers(structuredClone(payload), request));
 }
@@ -60,28 +60,23 @@ export function mayAnswer(principal: Principal, askerId: string, approvers: Appr
 }
 
 /**
- * LangChain's approval middleware runs an edited call with no further question. So an approver may not change
- * its tool, and the asker may not turn their own question into one that would have gone to other people.
+ * LangChain's approval middleware runs an edited call with no further question. So an approver may not change its
+ * tool, and nobody may turn a call into one that would have gone to other people. `approver` is absent for the asker.
  */
-export async function editProblem(run: Run, question: Question, value: unknown): Promise<string | undefined> {
-  const { payload, raised } = question;
-  if (!raised?.approvers || !isObject(payload) || !isObject(value)) return undefined;
-  const isBatch = Array.isArray(payload.actionRequests);
-  if (!isBatch && payload.type !== "tool_approval") return undefined;
-
-  const actions = isBatch ? objectsIn(payload.actionRequests) : [payload];
-  const edits = isBatch ? objectsIn(value.decisions).map((each) => each.editedAction) : [value.edited_action];
-  if (!edits.some(isObject)) return undefined;
-  const edited = actions.map((action, index) => withEdit(action, edits[index]));
-
+export async function editProblem(
+  run: Run,
+  question: Question,
+  value: unknown,
+  approver: Principal | undefined,
+): Promise<string | undefined> {
+  const edited = question.raised?.approvers && editedPayload(question.payload, value);
+  if (!edited) return undefined;
   if (!isForAsker(question)) {
-    const keepsTools = edited.every(({ name }, index) => name === actions[index]?.name);
-    return keepsTools ? undefined : "an edit may change a call's arguments, but not which tool is called";
+    if (edited.changesTool) return "an edit may change a call's arguments, but not which tool is called";
+    // A time-out's answer comes from the graph's own definition.
+    if (!approver) return undefined;
   }
-  const approvers = await approversOf(run, isBatch ? { ...payload, actionRequests: edited } : edited[0]);
-  return Array.isArray(approvers) ? "the edited call would need someone else's approval" : undefined;
-}
-
-function withEdit(action: JsonObject, edit: unknown): JsonObject {
-  return isObject(edit) ? { ...action, name: edit.name, args: edit.args } : action;
+  const approvers = await approversOf(run, edited.payload);
+  const isAllowed = !Array.isArray(approvers) || (approver && isApprover(approver, approvers));
+  return isAllowed ? undefined : "the edited call would need someone else's approval";
 }

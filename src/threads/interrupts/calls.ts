@@ -2,8 +2,13 @@
 
 import { digest } from "../../core/ids.ts";
 import { isObject, parseOrUndefined } from "../../core/json.ts";
-import type { Content, Message, ToolCall, ToolResult } from "../../core/messages.ts";
-import { endingResults } from "../../core/messages.ts";
+import {
+  type Content,
+  endingResults,
+  type Message,
+  type ToolCall,
+  type ToolResult,
+} from "../../core/messages.ts";
 import { CALL_ID_PREFIX, INTERRUPT_TOOL } from "../../core/request.ts";
 import { withoutMarkers } from "./marker.ts";
 

@@ -1,34 +1,32 @@
-import { ApiError, invalidValue } from "../../core/errors.ts";
-import type { Answer } from "../../core/events.ts";
-import { noUsage, type Outcome, type RunEvent } from "../../core/events.ts";
+import { invalidValue } from "../../core/errors.ts";
+import { type FinalAnswer, noUsage, type Outcome, type RunEvent } from "../../core/events.ts";
 import type { GivenApproval } from "../../core/native-approvals.ts";
 import { unixNow } from "../../core/time.ts";
 import type { Model } from "../../graph/registry.ts";
 import type { Run } from "../../graph/run.ts";
 import type { TextInterrupts } from "../../graph/types.ts";
-import { stateConflict } from "../conflicts.ts";
-import type { ThreadRequest } from "./answers.ts";
-import { cannotAsk, type GivenAnswer } from "./answers.ts";
-import { textApprovals } from "./approval-middleware.ts";
+import { AnswerRefused, stateConflict } from "../conflicts.ts";
+import { cannotAsk, type ThreadRequest } from "../request.ts";
+import type { GivenAnswer } from "./answers.ts";
 import { editProblem } from "./approvers.ts";
 import { blockCloser } from "./markdown.ts";
 import { withMarker, withWaitingMarker } from "./marker.ts";
 import { resolveApprovals, toApprovalRequests } from "./native-approvals.ts";
-import type { Checked } from "./questions.ts";
-import { checkResumeValue, isForAsker, type Question, toCall } from "./questions.ts";
+import { type Checked, checkResumeValue, isForAsker, type Question, toCall } from "./questions.ts";
+import { textApprovals } from "./text-approvals.ts";
 import { closerOf, withMarkupBroken } from "./ui-markup.ts";
 
 /** How questions reach a client, and its answers come back: as tool calls, native approvals or plain text. */
 export interface Form {
-  ask(questions: Question[]): Promise<Answer>;
+  ask(questions: Question[]): Promise<FinalAnswer>;
   /** The text that must follow what was streamed, for a question to show as it was written. */
   beforeAsking(streamed: RunEvent[]): string;
   /** The value to resume with, or a refusal. */
   resolve(answer: GivenAnswer, question: Question): Promise<Checked>;
   /** Tells the client that its answer does not fit: in words if it is a chat UI, or else by throwing. */
-  invalid(answer: GivenAnswer, problem: string, pending: Question[]): Promise<Outcome>;
+  askAgainOrThrow(answer: GivenAnswer, problem: string, pending: Question[]): Promise<Outcome>;
   /** Tells the client, in the same way, that the question it answered is closed. */
-  conflict(pending: Question[]): Outcome;
+  sayClosedOrThrow(pending: Question[]): Outcome;
 }
 
 function formOf(wanted: ThreadRequest, model: Model, threadId: string): Form {
@@ -40,7 +38,7 @@ function formOf(wanted: ThreadRequest, model: Model, threadId: string): Form {
   const { approvalLabel } = wanted;
   if (approvalLabel === undefined) return answering;
 
-  async function ask(questions: Question[]): Promise<Answer> {
+  async function ask(questions: Question[]): Promise<FinalAnswer> {
     const requests = questions.map((question) =>
       toApprovalRequests(question, threadId, approvalLabel as string),
     );
@@ -62,17 +60,17 @@ function callForm(threadId: string): Form {
     beforeAsking: () => "",
     resolve: async ({ value, isNative }, question) =>
       isNative ? resolveApprovals(value as GivenApproval[], question) : checkResumeValue(value, question),
-    async invalid(answer, problem) {
+    async askAgainOrThrow(answer, problem) {
       throw invalidValue(answer.param, `The answer does not fit its interrupt: ${problem}. The pause stays.`);
     },
-    conflict(pending) {
+    sayClosedOrThrow(pending) {
       throw stateConflict(pending, threadId);
     },
   };
 }
 
 function textForm(threadId: string, text: TextInterrupts): Form {
-  async function ask([question]: Question[]): Promise<Answer> {
+  async function ask([question]: Question[]): Promise<FinalAnswer> {
     if (!question) throw new Error("There is no question to ask.");
     const words = withMarkupBroken(await text.toText(question.payload));
     return { text: withMarker(words + blockCloser(words), { threadId, callId: question.callId }) };
@@ -87,8 +85,8 @@ function textForm(threadId: string, text: TextInterrupts): Form {
         ? { problem: "" }
         : checkResumeValue(JSON.parse(JSON.stringify(value)), question);
     },
-    invalid: async (_answer, _problem, pending) => ({ ...said(await ask(pending)), paused: true }),
-    conflict: () =>
+    askAgainOrThrow: async (_answer, _problem, pending) => ({ ...said(await ask(pending)), paused: true }),
+    sayClosedOrThrow: () =>
       said({ text: "That question is closed, so this reply changed nothing. Send a new message to go on." }),
   };
 }
@@ -98,15 +96,8 @@ function textIn(event: RunEvent): string {
   return event.type === "text" ? event.text : "";
 }
 
-export function said(answer: Answer): Outcome {
+export function said(answer: FinalAnswer): Outcome {
   return { streamed: [], answer, usage: noUsage(), finishedAt: unixNow() };
-}
-
-/** The inbox's own refusal of an answer. Unlike a graph's error, it may be shown to an approver. */
-export class AnswerRefused extends ApiError {
-  constructor({ status, message, code, param, headers }: ApiError) {
-    super(status, message, { code: code ?? undefined, param: param ?? undefined, headers });
-  }
 }
 
 /** The request's form, held to the rules of approvers. The asker is told to wait for other people's questions. */
@@ -116,11 +107,12 @@ export function formWithApprovers(run: Run, wanted: ThreadRequest, threadId: str
     ...form,
     async ask(questions) {
       const own = questions.filter(isForAsker);
-      return own.length > 0 ? form.ask(own) : waiting(questions, threadId);
+      return own.length > 0 ? form.ask(own) : waitingNotice(questions, threadId);
     },
     async resolve(answer, question) {
       const checked = await form.resolve(answer, question);
-      const problem = "value" in checked && (await editProblem(run, question, checked.value));
+      const problem =
+        "value" in checked && (await editProblem(run, question, checked.value, wanted.approver));
       return problem ? { problem } : checked;
     },
   };
@@ -129,20 +121,20 @@ export function formWithApprovers(run: Run, wanted: ThreadRequest, threadId: str
 /** The form for answers from the inbox, and for a client that can take a question in no other form. */
 function inboxForm(threadId: string): Form {
   return {
-    ask: async (questions) => waiting(questions, threadId),
+    ask: async (questions) => waitingNotice(questions, threadId),
     beforeAsking: () => "",
     resolve: async ({ value }, question) => checkResumeValue(value, question),
-    async invalid(_answer, problem) {
+    async askAgainOrThrow(_answer, problem) {
       const message = `The answer does not fit its interrupt: ${problem}. It stays pending.`;
       throw new AnswerRefused(invalidValue("resume", message));
     },
-    conflict() {
+    sayClosedOrThrow() {
       throw new AnswerRefused(stateConflict());
     },
   };
 }
 
-export function waiting([question]: Question[], threadId: string): Answer {
+export function waitingNotice([question]: Question[], threadId: string): FinalAnswer {
   const text = "This is waiting for approval. Once it has been decided, write again to go on.";
   return { text: withWaitingMarker(text, { threadId, callId: question?.callId ?? "" }) };
 }

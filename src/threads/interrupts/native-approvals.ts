@@ -7,8 +7,7 @@ import {
   toToken,
 } from "../../core/native-approvals.ts";
 import { actionsIn, decisionsFor } from "./approval-middleware.ts";
-import type { Question } from "./questions.ts";
-import { type Checked, checkResumeValue } from "./questions.ts";
+import { type Checked, checkResumeValue, type Question } from "./questions.ts";
 
 /** The name under which a question is shown that is about no tool. */
 const CONFIRM = "confirm";

@@ -1,6 +1,5 @@
 import { Validator } from "@langchain/core/utils/json_schema";
-import type { JsonObject } from "../../core/json.ts";
-import { hasProtoKey, looksSerialized } from "../../core/json.ts";
+import { hasProtoKey, type JsonObject, looksSerialized } from "../../core/json.ts";
 import type { ToolCall } from "../../core/messages.ts";
 import { INTERRUPT_TOOL } from "../../core/request.ts";
 import type { Approvers } from "../../graph/types.ts";

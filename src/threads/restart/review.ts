@@ -1,14 +1,13 @@
 import { isGraphInterrupt } from "@langchain/langgraph";
 import type { Progress, TaskEnd } from "../checkpoints/progress.ts";
-import type { Rerun, Task } from "./tasks.ts";
-import { noteOf, rerunsOf, type TaskNotes } from "./tasks.ts";
+import { noteOf, type Rerun, rerunsOf, type Task, type TaskNotes } from "./tasks.ts";
 
 export interface Review {
   /** The tasks that will start again on resume. Each that asked comes before the tasks around it. */
   paused: TaskEnd[];
   notes: TaskNotes;
   /** It is set if one of those tasks cannot safely start again. */
-  refusal: Error | undefined;
+  unsafeRestart: Error | undefined;
   /** What the tools that are not repeatable have returned. */
   toolOutputs: unknown[];
 }
@@ -30,7 +29,7 @@ export function reviewPausedTasks(tasks: Task[], progress: Progress): Review {
   return {
     paused,
     notes: Object.fromEntries(restarts.map(({ task, reruns }) => [task.id, noteOf(reruns)])),
-    refusal: restarts.map(({ task, reruns }) => refusalOf(task, reruns)).find(Boolean),
+    unsafeRestart: restarts.map(({ task, reruns }) => unsafeRestartOf(task, reruns)).find(Boolean),
     toolOutputs: tasks.flatMap(({ tools }) =>
       tools.flatMap((tool) => (tool.isRepeatable ? [] : tool.outputs)),
     ),
@@ -41,7 +40,7 @@ const TOOL_NODE_FIX =
   "A `ToolNode` is safe as a node of the graph, or of a subgraph that is added as a node.";
 
 /** Why a question must not go out, with the fix. It is undefined if the asking task can safely start again. */
-export function refusalOf(asking: Task, reruns: Rerun[]): Error | undefined {
+function unsafeRestartOf(asking: Task, reruns: Rerun[]): Error | undefined {
   const reason = reruns.map(whyUnsafe).find(Boolean);
   if (!reason) return undefined;
   return new Error(

@@ -7,8 +7,7 @@ import { messagesIn } from "../../graph/content.ts";
 import { INPUT_ID_PREFIX } from "../../graph/messages.ts";
 import { asDropped, finishedTaskIds, returnedValues } from "../checkpoints/dropped-turn.ts";
 import { at, listMarked, type Position, ROOT } from "../checkpoints/layout.ts";
-import type { ClosedTurn, TurnResult } from "../state.ts";
-import { turnEnd } from "../state.ts";
+import { type ClosedTurn, type TurnResult, turnEnd } from "../state.ts";
 
 type Closer = ClosedTurn["closers"][number];
 

@@ -12,15 +12,14 @@ import { at, type Position, ROOT } from "../checkpoints/layout.ts";
 import { ThreadSaver } from "../checkpoints/storing/thread-saver.ts";
 import type { NewTurn } from "../decide.ts";
 import type { FoundThread } from "../find.ts";
-import type { ThreadGraph } from "../graph.ts";
-import { graphFor } from "../graph.ts";
+import { graphFor, type ThreadGraph } from "../graph.ts";
 import { asOnlyTurn, type Continuation, continuationOf } from "../history/continuation.ts";
 import { withSystemMessagesPlaced } from "../history/rearrange-state.ts";
 import { signpostRecord } from "../history/signposts.ts";
 import { isFoundByHistory, type OpenTurn, onBranch, type Thread, withTurnClosed } from "../state.ts";
 import { dropTurn, stateAfter, viewAfter, withClosers } from "./drop.ts";
-import { endInAnswer, endInPause, releaseAsDropped } from "./ending.ts";
-import { mayRestart, Turn } from "./turn.ts";
+import { endInCompletion, endInPause, releaseAsDropped } from "./ending.ts";
+import { HeldThread } from "./held-thread.ts";
 
 /** Prepares a turn for a new message, and claims the thread for it. It gives nothing if that claim fails. */
 export async function openNewTurn(
@@ -57,30 +56,30 @@ export async function openNewTurn(
   const thread = !base || before.turns.includes(base) ? before : onBranch(before, branch);
   // If the client stops this turn, its history must still lead back to the earlier ones.
   const alongside = base && isFoundByHistory(thread) ? [signpostRecord(run, found, branch)] : [];
-  const turn = await Turn.claim(context, run, found, { ...thread, open }, { settings, alongside });
+  const held = await HeldThread.claim(context, run, found, { ...thread, open }, { settings, alongside });
 
   // An abandoned turn leaves checkpoints after the last closed one's, as another branch does.
   const hasLaterWork = before.open || base !== before.turns.at(-1) || branch.length === before.copiedTurns;
   const forkAt = hasLaterWork ? base?.end.checkpointId : undefined;
   const from: Position = { leg: run.id, heads: forkAt ? {} : { [ROOT]: base?.end.checkpointId ?? null } };
-  return turn?.ready(async (graphRun) => {
-    const saver = turn.openSaver({ from, isRecovery: isTakeover, view: base && viewAfter(graph, base) });
+  return held?.ready(async (invoker) => {
+    const saver = held.openSaver({ from, isRecovery: isTakeover, view: base && viewAfter(graph, base) });
     const hasBegun = await saver.reached(ROOT);
-    const stop = await turn.invoke(graphRun, saver, hasBegun ? { input: null } : { input, forkAt });
+    const stop = await held.invoke(invoker, saver, hasBegun ? { input: null } : { input, forkAt });
     if (stop.failure) {
-      const { error, isRefusal } = stop.failure;
+      const { error, isUnsafeRestart } = stop.failure;
       // A new turn that fails is forgotten, unless the next one must know what its tools have done.
-      if (stop.toolOutputs.length > 0 && !isRefusal && !isStoresFault(error)) {
-        await releaseAsDropped(turn, stop).catch((unkept) => context.toPublic(unkept));
+      if (stop.toolOutputs.length > 0 && !isUnsafeRestart && !isStoresFault(error)) {
+        await releaseAsDropped(held, stop).catch((unkept) => context.report(unkept));
       }
       throw error;
     }
 
     // A run that may be started again must then find its outcome, and not run a second turn.
-    const repeatables = mayRestart(run) ? [{ id: run.id, digest: "" }] : [];
-    if (stop.questions.length > 0) return endInPause(turn, graphRun, stop, repeatables, requestDigest());
+    const replayKeys = run.mayRestart ? [{ id: run.id, digest: "" }] : [];
+    if (stop.questions.length > 0) return endInPause(held, invoker, stop, replayKeys, requestDigest());
     const state = isTakeover ? undefined : messagesIn(saver.progress.start?.channel_values);
-    return endInAnswer(turn, graphRun, stop, repeatables, { input: messagesIn(input), state });
+    return endInCompletion(held, invoker, stop, replayKeys, { input: messagesIn(input), state });
   });
 }
 

@@ -1,38 +1,41 @@
 import { canonicalJson } from "../../core/json.ts";
-import { GraphRun } from "../../graph/invoke.ts";
-import type { FailedResume } from "../checkpoints/failed-resume.ts";
-import { readFailedResume } from "../checkpoints/failed-resume.ts";
-import { runsInside } from "../checkpoints/layout.ts";
+import { Invoker } from "../../graph/invoker.ts";
+import { type FailedResume, readFailedResume } from "../checkpoints/failed-resume.ts";
+import { isWithin, runsInside } from "../checkpoints/layout.ts";
 import type { Resume } from "../decide.ts";
 import { isToolApproval } from "../interrupts/approval-middleware.ts";
 import { asksTheSame, type Question } from "../interrupts/questions.ts";
 import type { TaskNotes } from "../restart/tasks.ts";
 import type { Pause } from "../state.ts";
-import type { Stop } from "./invoke.ts";
-import { invokeWatched } from "./invoke.ts";
-import type { Turn } from "./turn.ts";
+import type { HeldThread } from "./held-thread.ts";
+import { invokeWatched, type Stop } from "./invoke-watched.ts";
 
 /** A pause's questions, sorted by what a resume is to do with them. */
 export interface Rechecked {
-  /** The questions that their tasks will reach without an answer, unless the resume gives one. */
+  /** The questions whose tasks have not finished, and will ask again unless they are given an answer. */
   waiting: Question[];
   /** The questions that those tasks had asked before, whose answers still stand. */
   earlier: Question[];
-  /** The questions in whose place their tasks now ask something else. Their answers must not be applied. */
+  /** Those of `waiting` whose answers must not be applied, because their tasks now ask something else. */
   outdated: Question[];
   notes: TaskNotes | undefined;
 }
 
-/** Decides whether a resume's answers still hold. It gives "too late" for one that would replace an answer that was acted on. */
+/**
+ * Decides whether a resume's answers still hold. It gives "too late" for one that would replace an answer that was
+ * acted on.
+ */
 export async function recheck(
-  turn: Turn,
-  { open, pause, changed }: Resume,
+  held: HeldThread,
+  { open, pause, changed, isRecovery }: Resume,
   values: ReadonlyMap<string, unknown>,
 ): Promise<Rechecked | "gone" | "too late"> {
-  const failed = open.answers && (await readFailedResume(turn.checkpoints, turn.found.key, pause.position));
+  const failed = isRecovery
+    ? await readFailedResume(held.checkpoints, held.found.key, pause.position)
+    : undefined;
   const isTooLate = ({ callId, site }: Question): boolean | undefined =>
     changed.some((answer) => answer.callId === callId) && (open.hasRunTool || failed?.wasActedOn(site));
-  return pause.questions.some(isTooLate) ? "too late" : compareQuestions(turn, pause, { values, failed });
+  return pause.questions.some(isTooLate) ? "too late" : compareQuestions(held, pause, { values, failed });
 }
 
 /**
@@ -41,7 +44,7 @@ export async function recheck(
  * It gives "gone" if the graph no longer reaches one of the questions.
  */
 async function compareQuestions(
-  turn: Turn,
+  held: HeldThread,
   pause: Pause,
   { values, failed }: { values: ReadonlyMap<string, unknown>; failed: FailedResume | undefined },
 ): Promise<Rechecked | "gone"> {
@@ -51,7 +54,7 @@ async function compareQuestions(
   const { position, notes } = pause;
   const isAnswered = ({ callId }: Question): boolean => values.has(callId);
   const givesAnswers = waiting.some(isAnswered) || earlier.length > 0;
-  if (turn.run.model.definition.recheckQuestions === false || !givesAnswers) {
+  if (held.run.model.definition.recheckQuestions === false || !givesAnswers) {
     return { waiting, earlier, outdated: [], notes };
   }
 
@@ -62,10 +65,10 @@ async function compareQuestions(
       nodes: hasNotes,
       tools: hasNotes || waiting.every(({ payload }) => isToolApproval(payload)),
     };
-    const saver = turn.openSaver({ from: position, isRecovery: failed !== undefined, isDryRun: true });
-    // This graph run has no `emit`, so the client sees nothing of it.
-    const unseen = new GraphRun(turn.run, turn.graphContext);
-    const stop = await invokeWatched(unseen, turn.graph, saver, {
+    const saver = held.openSaver({ from: position, isRecovery: failed !== undefined, isDryRun: true });
+    // This invoker has no `emit`, so the client sees nothing of it.
+    const unseen = new Invoker(held.run, held.graphContext);
+    const stop = await invokeWatched(unseen, held.graph, saver, {
       input: null,
       waiting: withoutAnswersTo,
       notes,
@@ -80,8 +83,7 @@ async function compareQuestions(
     const now = askedInPlaceOf(question, await askAgain([...earlier.slice(index), ...waiting]));
     if (!now) return "gone";
     if (asksTheSame(now, question)) continue;
-    const isAffected = ({ site }: Question): boolean =>
-      site.taskId === question.site.taskId || runsInside(site.namespace, question.site.taskId);
+    const isAffected = ({ site }: Question): boolean => isWithin(site, question.site.taskId);
     const others = waiting.filter((each) => !isAffected(each));
     // The other answers have not been rechecked, so their questions are asked again as well.
     const outdated = [question, ...others];

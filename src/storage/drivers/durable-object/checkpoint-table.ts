@@ -9,7 +9,7 @@ import {
   type ValueRow,
   type WholeCheckpoint,
   type WriteRow,
-} from "../saver/rows.ts";
+} from "../../row-saver/rows.ts";
 import { type Cell, type Database, NO_LIMIT } from "./database.ts";
 
 /** A row as SQLite gives it, with its value still in a cell. */

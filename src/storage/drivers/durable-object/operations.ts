@@ -1,5 +1,5 @@
+import type { RowChange } from "../../row-saver/rows.ts";
 import type { Guard, Holder, NewRecord } from "../../store.ts";
-import type { RowChange } from "../saver/rows.ts";
 import { CheckpointTable } from "./checkpoint-table.ts";
 import type { Database } from "./database.ts";
 import { type Encoded, type EncodedChanges, type Found, RecordTable } from "./record-table.ts";

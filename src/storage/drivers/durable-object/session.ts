@@ -1,21 +1,21 @@
 import type { BaseCheckpointSaver } from "@langchain/langgraph";
 import { storeUnavailable } from "../../../core/errors.ts";
+import { RowSaver } from "../../row-saver/row-saver.ts";
+import type { RowChange, RowReader } from "../../row-saver/rows.ts";
 import type {
   Bound,
   Changes,
   CheckpointWrites,
   Claim,
   Guard,
+  HardLimit,
   Holder,
   LeaseGuard,
   NewRecord,
   Page,
-  Refusal,
   StoredRecord,
   StoreSession,
 } from "../../store.ts";
-import { RowSaver } from "../saver/row-saver.ts";
-import type { RowChange, RowReader } from "../saver/rows.ts";
 import type { Operations } from "./operations.ts";
 import type { Budget, Encoded, EncodedChanges, Found } from "./record-table.ts";
 import { decode, encode } from "./wire.ts";
@@ -38,7 +38,7 @@ export class ObjectSession implements StoreSession {
 
   async connect(): Promise<void> {}
 
-  async read(keys: string[], bound?: Refusal): Promise<StoredRecord[]> {
+  async read(keys: string[], bound?: HardLimit): Promise<StoredRecord[]> {
     return recordsOf(await this.#call("read", keys, budgetOf(bound)), bound);
   }
 

@@ -8,7 +8,7 @@ import {
   type ValueRow,
   type WholeCheckpoint,
   type WriteRow,
-} from "../saver/rows.ts";
+} from "../../row-saver/rows.ts";
 
 /** One thread's rows. Each map's key is made by `keyOf`, from a namespace and what tells its rows apart. */
 interface ThreadRows {

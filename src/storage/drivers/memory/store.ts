@@ -1,19 +1,19 @@
 import type { BaseCheckpointSaver } from "@langchain/langgraph";
+import { RowSaver } from "../../row-saver/row-saver.ts";
 import type {
   Bound,
   Changes,
   Claim,
   Guard,
+  HardLimit,
   Holder,
   NewRecord,
   Page,
-  Refusal,
   Store,
   StoredRecord,
   StoreSession,
 } from "../../store.ts";
 import { type LeaseOptions, resolveLeaseMs } from "../lease-options.ts";
-import { RowSaver } from "../saver/row-saver.ts";
 import { MemoryCheckpointRows } from "./checkpoint-rows.ts";
 
 export type MemoryStoreOptions = LeaseOptions;
@@ -52,7 +52,7 @@ class MemorySession implements StoreSession {
 
   async connect(): Promise<void> {}
 
-  async read(keys: string[], bound?: Refusal): Promise<StoredRecord[]> {
+  async read(keys: string[], bound?: HardLimit): Promise<StoredRecord[]> {
     const entries = [...new Set(keys)].flatMap((key) => this.#entries.get(key) ?? []);
     return within(bound, entries).map(toRecord);
   }

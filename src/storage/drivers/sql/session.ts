@@ -6,11 +6,11 @@ import type {
   CheckpointWrites,
   Claim,
   Guard,
+  HardLimit,
   Holder,
   LeaseGuard,
   NewRecord,
   Page,
-  Refusal,
   Store,
   StoredRecord,
   StoreSession,
@@ -53,7 +53,7 @@ export class SqlSession implements StoreSession {
     return orUnavailable(() => this.#connection.connect());
   }
 
-  read(keys: string[], bound?: Refusal): Promise<StoredRecord[]> {
+  read(keys: string[], bound?: HardLimit): Promise<StoredRecord[]> {
     return this.#select(`${this.#records} WHERE key = ANY ($1::text[])`, [keys], bound);
   }
 

@@ -2,8 +2,7 @@ import { BaseMessage } from "@langchain/core/messages";
 import { Send } from "@langchain/langgraph";
 import { randomId } from "../../../core/ids.ts";
 import { isObject } from "../../../core/json.ts";
-import type { Serializer } from "./message-texts.ts";
-import { readMessages, toJson, writeMessage } from "./message-texts.ts";
+import { readMessages, type Serializer, toJson, writeMessage } from "./message-texts.ts";
 
 /**
  * A value as JSON text, so that no node can change it. Each list of messages is cut out of that text, and

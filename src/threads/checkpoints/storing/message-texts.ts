@@ -12,7 +12,10 @@ import type { BaseCheckpointSaver } from "@langchain/langgraph";
 
 export type Serializer = BaseCheckpointSaver["serde"];
 
-/** A node may change a message in place, so its identity proves nothing. Comparing its fields does, and copies no string. */
+/**
+ * A node may change a message in place, so its identity proves nothing. Comparing its fields does, and copies no
+ * string.
+ */
 const known = new WeakMap<object, { text: string; fields: unknown[] }>();
 
 const decoder = new TextDecoder();

@@ -2,41 +2,47 @@ import type { RunnableConfig } from "@langchain/core/runnables";
 import type { CheckpointTuple } from "@langchain/langgraph";
 import { sleep } from "../../../core/async.ts";
 import { isStoreUnavailable } from "../../../core/errors.ts";
+import type { Run } from "../../../graph/run.ts";
 import type { CheckpointBatch, Lease } from "../../../storage/lease.ts";
 import type { Changes } from "../../../storage/store.ts";
 import { namespaceOf } from "../layout.ts";
 import type { Frozen } from "./frozen.ts";
 import type { MessageRecords } from "./message-records.ts";
 import { mapLast, mapValues, valuesOf } from "./tuples.ts";
-import type { Unsent, UnsentCheckpoint, UnsentWrites } from "./unsent.ts";
-import { asUnsent, configOf, isCheckpoint, withCheckpoint, writeTo } from "./unsent.ts";
-
-export interface OutboxOptions {
-  /** Whether another run may go on from this one's last step. If not, only the turn's ending is stored. */
-  storesEachStep: boolean;
-  /** How long to keep trying while the store is unavailable. */
-  patienceMs: number;
-}
+import {
+  asUnsent,
+  configOf,
+  isCheckpoint,
+  type Unsent,
+  type UnsentCheckpoint,
+  type UnsentWrites,
+  withCheckpoint,
+  writeTo,
+} from "./unsent.ts";
 
 const ENDING_GRACE_MS = 25;
 
-/** Holds a run's checkpoints, decides when they go to the store, and sends them under its lease. */
+export type Sending = Pick<Run, "isResume" | "mayRestart">;
+
+/**
+ * Holds a run's checkpoints, and sends them under its lease. A new turn sends them only with its ending, because no
+ * run could go on from its middle. A resume, or a run that may be started again, also sends each step before the next.
+ */
 export class Outbox {
   readonly #lease: Lease;
   readonly #messages: MessageRecords;
-  readonly #options: OutboxOptions;
+  readonly #storesEachStep: boolean;
+  /** How long to keep trying while the store is unavailable. */
+  readonly #patienceMs: number;
   #unsent: Unsent[] = [];
   #sending: Promise<unknown> = Promise.resolve();
   #timer: ReturnType<typeof setTimeout> | undefined;
 
-  constructor(
-    lease: Lease,
-    messages: MessageRecords,
-    options: OutboxOptions = { storesEachStep: false, patienceMs: 0 },
-  ) {
+  constructor(lease: Lease, messages: MessageRecords, run?: Sending) {
     this.#lease = lease;
     this.#messages = messages;
-    this.#options = options;
+    this.#storesEachStep = Boolean(run?.isResume || run?.mayRestart);
+    this.#patienceMs = run?.isResume ? lease.durationMs : 0;
   }
 
   addCheckpoint(checkpoint: UnsentCheckpoint): void {
@@ -65,7 +71,7 @@ export class Outbox {
 
   /** The graph waits for this before it starts its next step. */
   async beforeNextStep(): Promise<void> {
-    if (this.#options.storesEachStep) await this.#sendNow();
+    if (this.#storesEachStep) await this.#sendNow();
   }
 
   /** A result goes with its step's checkpoint, or as soon as the process is idle if other nodes are still running. */
@@ -95,8 +101,7 @@ export class Outbox {
     try {
       return await release();
     } catch (error) {
-      if (!isStoreUnavailable(error) || this.#unsent.length === 0 || this.#options.patienceMs === 0)
-        throw error;
+      if (!isStoreUnavailable(error) || this.#unsent.length === 0 || this.#patienceMs === 0) throw error;
       // The last step has acted too, so its result waits out a short outage as any other step's does.
       await this.send((batch) => this.#patiently(() => this.#lease.commit({}, batch))).catch(() =>
         Promise.reject(error),
@@ -106,9 +111,9 @@ export class Outbox {
   }
 
   /** Keeps what a failed run has finished, if another may go on from it. */
-  async abandon(): Promise<void> {
+  async afterFailure(): Promise<void> {
     this.#stopTimer();
-    await this.beforeNextStep().catch(() => {});
+    if (this.#storesEachStep) await this.#sendNow().catch(() => {});
   }
 
   /** Passes all that is unsent to `store`, after any earlier call has ended. If `store` fails, it stays unsent. */
@@ -157,7 +162,7 @@ export class Outbox {
   }
 
   #sendAfter(delayMs: number): void {
-    if (!this.#options.storesEachStep) return;
+    if (!this.#storesEachStep) return;
     // What fails to be sent here stays unsent, so the next write meets that failure.
     this.#timer ??= setTimeout(() => this.#sendNow().catch(() => {}), delayMs);
   }
@@ -169,7 +174,7 @@ export class Outbox {
 
   /** A node whose result is not stored runs again, so a short outage is waited out. */
   async #patiently(write: () => Promise<void>): Promise<void> {
-    const giveUpAt = Date.now() + this.#options.patienceMs;
+    const giveUpAt = Date.now() + this.#patienceMs;
     for (let pauseMs = 5; ; pauseMs = Math.min(pauseMs * 2, 500)) {
       try {
         return await write();

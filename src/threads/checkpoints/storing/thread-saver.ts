@@ -13,8 +13,7 @@ import {
 } from "../layout.ts";
 import { type Frozen, thaw } from "./frozen.ts";
 import { MessageRecords, type Numbering } from "./message-records.ts";
-import type { OutboxOptions } from "./outbox.ts";
-import { Outbox } from "./outbox.ts";
+import { Outbox, type Sending } from "./outbox.ts";
 import {
   type Histories,
   mapHistories,
@@ -37,8 +36,8 @@ export interface Handover {
   latest: Record<string, string>;
 }
 
-/** Each request on a thread reads its record, so larger checkpoints are left out of it. */
-const MAX_COPIED_CHARACTERS = 32_000;
+/** A copy saves two round trips, but each request on the thread reads it, so larger checkpoints are left out. */
+const MAX_COPIED_CHARACTERS = 200_000;
 
 /**
  * A thread's checkpoints in the store, as one request sees them. Messages are stored once, and the store's
@@ -46,7 +45,7 @@ const MAX_COPIED_CHARACTERS = 32_000;
  */
 export class ThreadSaver extends BaseCheckpointSaver {
   readonly #key: string;
-  readonly #stored: BaseCheckpointSaver;
+  readonly #driverSaver: BaseCheckpointSaver;
   readonly #messages: MessageRecords;
   readonly #copies: Map<string, CheckpointTuple>;
   /** The checkpoints that were last read or written, by address. Their values are `Frozen`. */
@@ -60,10 +59,10 @@ export class ThreadSaver extends BaseCheckpointSaver {
 
   constructor(session: StoreSession, key: string, handover?: Handover) {
     // This checkpointer owns no lease, so it can only read.
-    const stored = session.checkpointer({ key, owner: "reader" });
-    super(stored.serde);
+    const driverSaver = session.checkpointer({ key, owner: "reader" });
+    super(driverSaver.serde);
     this.#key = key;
-    this.#stored = stored;
+    this.#driverSaver = driverSaver;
     this.#messages = new MessageRecords(session, this.serde, key, handover?.numbering);
     this.#copies = new Map(handover?.heads.map((tuple) => [addressOf(tuple.config), tuple]));
     this.#latest = new Map(Object.entries(handover?.latest ?? {}));
@@ -76,8 +75,8 @@ export class ThreadSaver extends BaseCheckpointSaver {
   }
 
   /** Without this call, the saver can only read. What it is given from now on waits in the outbox. */
-  writeUnder(lease: Lease, options?: OutboxOptions): Outbox {
-    this.#outbox = new Outbox(lease, this.#messages, options);
+  writeUnder(lease: Lease, run?: Sending): Outbox {
+    this.#outbox = new Outbox(lease, this.#messages, run);
     return this.#outbox;
   }
 
@@ -90,7 +89,7 @@ export class ThreadSaver extends BaseCheckpointSaver {
 
   async *list(...[config, options]: SaverArgs<"list">): AsyncGenerator<CheckpointTuple> {
     await this.#outbox?.flushFor(config);
-    for await (const tuple of this.#stored.list(config, options)) {
+    for await (const tuple of this.#driverSaver.list(config, options)) {
       yield mapValues(await this.#hold(tuple), this.#thaw);
     }
   }
@@ -102,7 +101,7 @@ export class ThreadSaver extends BaseCheckpointSaver {
     let histories = this.#histories.get(name);
     if (!histories) {
       await this.#outbox?.flushFor(options.config);
-      const stored = await this.#stored.getDeltaChannelHistory(options);
+      const stored = await this.#driverSaver.getDeltaChannelHistory(options);
       await this.#messages.load(valuesInHistories(stored));
       histories = await mapHistories(stored, (value) => this.#messages.unpack(value));
       this.#histories.set(name, histories);
@@ -142,8 +141,8 @@ export class ThreadSaver extends BaseCheckpointSaver {
     const config = at(this.#key, namespaceOf({ configurable }), configurable?.checkpoint_id);
     const writes = await mapLast(given, this.#freeze);
     this.#writes.addWrites({ config, writes, taskId, taskPath });
-    this.#copies.delete(addressOf(config));
     const address = addressOf(config);
+    this.#copies.delete(address);
     const held = this.#held.get(address);
     const earlier = held ? held.pendingWrites : this.#earlyWrites.get(address);
     const pendingWrites = withWrites(earlier ?? [], taskId, writes);
@@ -152,11 +151,11 @@ export class ThreadSaver extends BaseCheckpointSaver {
   }
 
   deleteThread(threadId: string): Promise<void> {
-    return this.#stored.deleteThread(threadId);
+    return this.#driverSaver.deleteThread(threadId);
   }
 
   override getNextVersion(current: number | undefined): number {
-    return this.#stored.getNextVersion(current);
+    return this.#driverSaver.getNextVersion(current);
   }
 
   /** To be stored with the last batch. `heads` says where the next run will start. */
@@ -175,7 +174,7 @@ export class ThreadSaver extends BaseCheckpointSaver {
 
   async #read(config: RunnableConfig): Promise<CheckpointTuple | undefined> {
     await this.#outbox?.flushFor(config);
-    const tuple = this.#copies.get(addressOf(config)) ?? (await this.#stored.getTuple(config));
+    const tuple = this.#copies.get(addressOf(config)) ?? (await this.#driverSaver.getTuple(config));
     return tuple && this.#hold(tuple);
   }
 

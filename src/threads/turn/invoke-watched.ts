@@ -1,9 +1,8 @@
 import { CompiledStateGraph, isCommand, isGraphInterrupt } from "@langchain/langgraph";
-import type { Runnable } from "../../graph/compiled.ts";
-import { withCheckpointer } from "../../graph/compiled.ts";
-import type { GraphRun } from "../../graph/invoke.ts";
+import { type Runnable, withCheckpointer } from "../../graph/compiled.ts";
+import type { Invoker } from "../../graph/invoker.ts";
 import { at } from "../checkpoints/layout.ts";
-import type { TurnSaver } from "../checkpoints/turn-saver.ts";
+import type { RunSaver } from "../checkpoints/run-saver.ts";
 import { type Question, toQuestions } from "../interrupts/questions.ts";
 import { type Review, reviewPausedTasks } from "../restart/review.ts";
 import type { TaskNotes } from "../restart/tasks.ts";
@@ -22,23 +21,23 @@ export interface Start extends Partial<Pick<WatcherOptions, "blocks">> {
 
 /** Where an invocation stopped: at the graph's end, at questions, or at an error. */
 export interface Stop extends Pick<Review, "notes" | "toolOutputs"> {
-  saver: TurnSaver;
+  saver: RunSaver;
   output?: unknown;
-  /** A failure is a refusal if the graph has asked a question in a task that could not safely start again. */
-  failure?: { error: unknown; isRefusal?: boolean };
+  /** `isUnsafeRestart` says that the graph has asked a question in a task that could not safely start again. */
+  failure?: { error: unknown; isUnsafeRestart?: boolean };
   questions: Question[];
   /** The questions that have been answered, whose tasks may not have finished. */
-  earlier?: Question[];
+  answeredBefore?: Question[];
 }
 
 /** Invokes the graph on a thread's checkpoints, and follows what its tasks do. */
 export async function invokeWatched(
-  graphRun: GraphRun,
+  invoker: Invoker,
   graph: Runnable,
-  saver: TurnSaver,
+  saver: RunSaver,
   { input, forkAt, waiting = [], notes = {}, blocks }: Start,
 ): Promise<Stop> {
-  const { isResume, request } = graphRun.run;
+  const { isResume, request } = invoker.run;
   const watcher = new TaskWatcher({
     notes,
     blocks,
@@ -59,19 +58,19 @@ export async function invokeWatched(
   let hasFinished = false;
   try {
     const { output, isPaused } = await withCheckpointer(graph, saver, (copy) =>
-      withCommandIntact(copy, input, () => graphRun.invoke(giveToolsTasks(copy), input, onThread)),
+      withCommandIntact(copy, input, () => invoker.invoke(giveToolsTasks(copy), input, onThread)),
     );
     hasFinished = !isPaused;
     result = { output };
   } catch (error) {
     // A dry run's saver stops the graph with an interrupt.
-    result = blocks && isGraphInterrupt(error) ? {} : { failure: { error } };
+    result = saver.isDryRun && isGraphInterrupt(error) ? {} : { failure: { error } };
   }
 
-  const { paused, refusal, ...review } = reviewPausedTasks(watcher.tasks, saver.progress);
+  const { paused, unsafeRestart, ...review } = reviewPausedTasks(watcher.tasks, saver.progress);
   if (hasFinished) return { ...review, ...result, saver, questions: [] };
-  if (refusal && !blocks) result.failure = { error: refusal, isRefusal: true };
-  if (paused.length === 0 && !blocks) {
+  if (unsafeRestart && !saver.isDryRun) result.failure = { error: unsafeRestart, isUnsafeRestart: true };
+  if (paused.length === 0 && !saver.isDryRun) {
     result.failure ??= { error: new Error("The graph stopped at a static breakpoint. Use `interrupt()`.") };
   }
   return { ...review, ...result, saver, questions: toQuestions(paused, waiting) };

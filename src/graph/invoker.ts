@@ -4,21 +4,20 @@ import type { BaseMessage } from "@langchain/core/messages";
 import { mergeConfigs, type RunnableConfig } from "@langchain/core/runnables";
 import { getConfig, isInterrupted } from "@langchain/langgraph";
 import {
-  type Answer,
   appendJoined,
   type Emit,
+  type FinalAnswer,
   type Outcome,
   type RunEvent,
   stepsIn,
 } from "../core/events.ts";
 import { METADATA, wantsJson } from "../core/request.ts";
 import { unixNow } from "../core/time.ts";
-import { checkAnswer, type Earlier, finalOf, lastWithText, readAnswer } from "./answer.ts";
+import { type Baseline, checkAnswer, finalOf, lastWithText, readAnswer } from "./answer.ts";
 import { callsOf } from "./calls/read.ts";
 import { citationsOf } from "./citations.ts";
 import { type CitationFields, isGraphEvent } from "./client-events.ts";
-import type { Runnable } from "./compiled.ts";
-import { hasOwnStore } from "./compiled.ts";
+import { hasOwnStore, type Runnable } from "./compiled.ts";
 import { causes, lacksCheckpointer, pausedWithoutFeature } from "./failure.ts";
 import { reachingOwnCallbacks } from "./own-callbacks.ts";
 import type { Run } from "./run.ts";
@@ -45,8 +44,8 @@ export interface Carried {
 
 const NO_TOOLS: ReadonlySet<string> = new Set();
 
-/** One request's work on a graph: what it streams, what it spends and what it answers. */
-export class GraphRun {
+/** Invokes a graph for a run, and collects what it streams, spends and answers. */
+export class Invoker {
   readonly run: Run;
   readonly #context: unknown;
   readonly #declared: ReadonlySet<string>;
@@ -129,8 +128,8 @@ export class GraphRun {
     }
   }
 
-  async answer(output: unknown, earlier: Earlier): Promise<Answer> {
-    const final = await finalOf(this.run.model.definition, output, earlier, this.#observer.writtenId);
+  async answer(output: unknown, baseline: Baseline): Promise<FinalAnswer> {
+    const final = await finalOf(this.run.model.definition, output, baseline, this.#observer.writtenId);
     const answer =
       typeof final === "string"
         ? { text: final, citations: citationsOf(final, undefined, this.citations) }
@@ -140,7 +139,7 @@ export class GraphRun {
     return answer;
   }
 
-  outcome(answer: Answer): Outcome {
+  outcome(answer: FinalAnswer): Outcome {
     this.#order.sendRetractions();
     const { usage } = this.run;
     return { streamed: this.#streamed, steps: this.#steps(), answer, usage, finishedAt: unixNow() };
@@ -167,7 +166,7 @@ export class GraphRun {
     return wantsJson(this.run.request) ? steps?.filter(({ type }) => type === "tool") : steps;
   }
 
-  #answerIn(final: BaseMessage, output: unknown): Answer {
+  #answerIn(final: BaseMessage, output: unknown): FinalAnswer {
     const { mender, privateReasoning } = this.#observer;
     const answer = readAnswer(final);
     if (!this.#tap || privateReasoning.has(answer.reasoning ?? "")) answer.reasoning = undefined;

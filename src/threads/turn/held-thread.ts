@@ -4,29 +4,25 @@ import type { ReadyRun } from "../../context/ready-run.ts";
 import type { Outcome } from "../../core/events.ts";
 import type { JsonObject } from "../../core/json.ts";
 import { resolveContext } from "../../graph/adapters.ts";
-import type { Runnable } from "../../graph/compiled.ts";
-import { compiledOf } from "../../graph/compiled.ts";
+import { compiledOf, type Runnable } from "../../graph/compiled.ts";
 import { isStoresFault } from "../../graph/failure.ts";
-import { GraphRun } from "../../graph/invoke.ts";
+import { Invoker } from "../../graph/invoker.ts";
 import type { Run } from "../../graph/run.ts";
 import { announce } from "../../notifications/event.ts";
 import type { Lease } from "../../storage/lease.ts";
 import type { Changes, NewRecord } from "../../storage/store.ts";
 import { isFinal, ROOT } from "../checkpoints/layout.ts";
 import { saveMirror } from "../checkpoints/mirror.ts";
+import { RunSaver, type RunSaverOptions } from "../checkpoints/run-saver.ts";
 import type { Outbox } from "../checkpoints/storing/outbox.ts";
 import { shrink } from "../checkpoints/storing/shrink-old-threads.ts";
 import { ThreadSaver } from "../checkpoints/storing/thread-saver.ts";
-import type { TurnSaverOptions } from "../checkpoints/turn-saver.ts";
-import { TurnSaver } from "../checkpoints/turn-saver.ts";
 import type { FoundThread } from "../find.ts";
-import type { ThreadGraph } from "../graph.ts";
-import { graphFor } from "../graph.ts";
+import { graphFor, type ThreadGraph } from "../graph.ts";
 import { claimThread, encodeThread, threadChanges } from "../record.ts";
 import { repaged } from "../record-pages.ts";
 import type { OpenTurn, Thread } from "../state.ts";
-import type { Start, Stop } from "./invoke.ts";
-import { invokeWatched } from "./invoke.ts";
+import { invokeWatched, type Start, type Stop } from "./invoke-watched.ts";
 
 /** How a run leaves its thread. */
 export interface Ending {
@@ -34,23 +30,27 @@ export interface Ending {
   /** Other records that must be stored together with the thread. */
   records?: NewRecord[];
   /** The graph's text, if the turn is over. The inbox shows it to the asker. */
-  reply?: string | undefined;
+  finalText?: string | undefined;
 }
+
+export type EndingWithOutcome = Ending & { outcome: Outcome };
 
 interface Claimed extends ThreadGraph {
   thread: Thread & { open: OpenTurn };
   graphContext: unknown;
   lease: Lease;
-  stored: ThreadSaver;
+  threadSaver: ThreadSaver;
 }
 
-/** Whether the run can be started again under the same id, and must then go on from where it was. */
-export function mayRestart({ background, request }: Run): boolean {
-  return background || request.headers.has("idempotency-key");
-}
-
-/** One run's hold on a thread. It begins with the write of `claim`, and ends with the write of `release`. */
-export class Turn {
+/**
+ * A thread while one run holds its lease, from the write of `claim` to the write of `release`. In between, a
+ * checkpoint takes this way to the store:
+ *
+ *   graph -> RunSaver (may it be written?) -> ThreadSaver (each message once) -> Outbox (when) -> Lease -> store
+ *
+ * A graph's own checkpointer takes the place of all that follows the `RunSaver`.
+ */
+export class HeldThread {
   readonly context: Context;
   readonly run: Run;
   /** The thread as it was before the claim. */
@@ -65,28 +65,25 @@ export class Turn {
   readonly #lease: Lease;
   readonly #outbox: Outbox;
   /** It is undefined if the graph has a checkpointer of its own. */
-  readonly #stored: ThreadSaver | undefined;
+  readonly #threadSaver: ThreadSaver | undefined;
   /** A graph's own checkpointer, if it may outlive the store. */
   readonly #mirror: BaseCheckpointSaver | undefined;
-  readonly #savers: TurnSaver[] = [];
+  readonly #savers: RunSaver[] = [];
   #hasRunTool = false;
 
   private constructor(context: Context, run: Run, found: FoundThread, claimed: Claimed) {
-    const { ownSaver, stored, lease } = claimed;
+    const { ownSaver, threadSaver, lease } = claimed;
     this.context = context;
     this.run = run;
     this.found = found;
     this.thread = claimed.thread;
     this.graph = claimed.graph;
     this.graphContext = claimed.graphContext;
-    this.checkpoints = ownSaver ?? stored;
+    this.checkpoints = ownSaver ?? threadSaver;
     this.#lease = lease;
-    this.#stored = ownSaver ? undefined : stored;
+    this.#threadSaver = ownSaver ? undefined : threadSaver;
     this.#mirror = context.durable ? undefined : ownSaver;
-    this.#outbox = stored.writeUnder(lease, {
-      storesEachStep: !ownSaver && (run.isResume || mayRestart(run)),
-      patienceMs: run.isResume ? context.leaseMs : 0,
-    });
+    this.#outbox = threadSaver.writeUnder(lease, run);
   }
 
   /** Writes `next` and leases the thread, unless another request has changed it since it was found. */
@@ -96,7 +93,7 @@ export class Turn {
     found: FoundThread,
     next: Claimed["thread"],
     { settings, alongside }: { settings: JsonObject | undefined; alongside?: NewRecord[] },
-  ): Promise<Turn | undefined> {
+  ): Promise<HeldThread | undefined> {
     // All of the user's code that can refuse a request runs before anything is written.
     const { graph, ownSaver } = await graphFor(context, run);
     const graphContext = await resolveContext(run.model, run.request, settings);
@@ -111,10 +108,10 @@ export class Turn {
       handover: undefined,
       isCompact: isCompact || shrinks,
     };
-    let stored = new ThreadSaver(context.session, found.key, handover);
+    let threadSaver = new ThreadSaver(context.session, found.key, handover);
     const lease = await claimThread(context, found, thread, {
       abort: run.abort,
-      prefetch: stored.prefetch,
+      prefetch: threadSaver.prefetch,
       alongside,
     });
     if (!lease) return undefined;
@@ -122,38 +119,38 @@ export class Turn {
     if (shrinks && !ownSaver) {
       // The thread works as it is, so a failure here is only reported.
       const shrunk = await shrink(context.session, lease, thread).catch(
-        (error) => void context.toPublic(error),
+        (error) => void context.report(error),
       );
-      stored = new ThreadSaver(context.session, found.key, shrunk);
+      threadSaver = new ThreadSaver(context.session, found.key, shrunk);
     }
-    return new Turn(context, run, found, { thread, graph, ownSaver, graphContext, lease, stored });
+    return new HeldThread(context, run, found, { thread, graph, ownSaver, graphContext, lease, threadSaver });
   }
 
   /** Gives a run that does `work`, and then releases the thread with the ending that it returns. */
-  ready(work: (graphRun: GraphRun) => Promise<Ending & { outcome: Outcome }>): ReadyRun {
+  ready(work: (invoker: Invoker) => Promise<EndingWithOutcome>): ReadyRun {
     return async ({ emit, storeWithTurn }) => {
-      const graphRun = new GraphRun(this.run, this.graphContext, emit, this.thread.open.carried);
+      const invoker = new Invoker(this.run, this.graphContext, emit, this.thread.open.carried);
       try {
         await this.#saveMirror(this.thread);
-        const ending = await work(graphRun);
+        const ending = await work(invoker);
         await this.release(ending, await storeWithTurn?.(ending.outcome));
         return ending.outcome;
       } catch (error) {
-        await this.#abandon(graphRun, error);
+        await this.#abandon(invoker, error);
         throw error;
       }
     };
   }
 
   /** Gives a checkpointer for the graph, which starts at `from`. */
-  openSaver(options: Pick<TurnSaverOptions, "from" | "isRecovery" | "isDryRun" | "view">): TurnSaver {
+  openSaver(options: Pick<RunSaverOptions, "from" | "isRecovery" | "isDryRun" | "view">): RunSaver {
     const { turns, open } = this.thread;
-    const saver = new TurnSaver(this.checkpoints, {
+    const saver = new RunSaver(this.checkpoints, {
       ...options,
       key: this.found.key,
       turnId: open.runId,
       earlierTurnIds: turns.slice(0, open.after).flatMap((turn) => turn.runId ?? []),
-      // A graph's own checkpointer refuses no write, and asking a store in memory costs nothing.
+      // A graph's own checkpointer does not check the lease. With a store in memory, checking it each time is free.
       confirm: () => (this.#mirror ? this.#lease.commit({}) : this.#lease.confirm()),
       outbox: this.#outbox,
       isFinal: (checkpoint) => isFinal(checkpoint, compiledOf(this.graph)),
@@ -163,14 +160,14 @@ export class Turn {
   }
 
   /** Runs the graph to its next stop. */
-  async invoke(graphRun: GraphRun, saver: TurnSaver, start: Start): Promise<Stop> {
-    const stop = await invokeWatched(graphRun, this.graph, saver, start);
+  async invoke(invoker: Invoker, saver: RunSaver, start: Start): Promise<Stop> {
+    const stop = await invokeWatched(invoker, this.graph, saver, start);
     this.#hasRunTool ||= stop.toolOutputs.length > 0;
     return stop;
   }
 
   /** Ends the lease, in one write with the ending, the run's last checkpoints and the changes that store its response. */
-  async release({ thread: ended, records = [], reply }: Ending, response: Changes = {}): Promise<void> {
+  async release({ thread: ended, records = [], finalText }: Ending, response: Changes = {}): Promise<void> {
     const { context, found, thread } = this;
     await this.#closeSavers();
     await this.#saveMirror(ended);
@@ -179,27 +176,27 @@ export class Turn {
     const heads = ended.open?.pause?.position.heads ?? {
       [ROOT]: ended.turns.at(-1)?.end.checkpointId ?? null,
     };
-    const stored = await this.#outbox.release(async () => {
+    const committed = await this.#outbox.release(async () => {
       const next = {
         ...pages.thread,
-        handover: await this.#stored?.handOver(heads),
+        handover: await this.#threadSaver?.handOver(heads),
         isCompact: thread.isCompact,
       };
-      const own = threadChanges(context, found.key, thread, next, reply);
+      const own = threadChanges(context, found.key, thread, next, finalText);
       return {
         put: [...own.put, ...pages.put, ...records, ...(response.put ?? [])],
         remove: [...own.remove, ...pages.remove, ...(response.remove ?? [])],
         extend: response.extend,
       };
     });
-    announce(context, stored.put);
+    announce(context, committed.put);
   }
 
   /** Lets go after a failure. The claim has recorded a resume's answers, and this adds what no checkpoint shows. */
-  async #abandon({ carried }: GraphRun, error: unknown): Promise<void> {
+  async #abandon({ carried }: Invoker, error: unknown): Promise<void> {
     const { context, found, thread } = this;
     await this.#closeSavers();
-    await this.#outbox.abandon();
+    await this.#outbox.afterFailure();
     if (this.run.isResume) {
       const hasRunTool = thread.open.hasRunTool || this.#hasRunTool;
       const open = { ...thread.open, carried, hasRunTool, hasFailed: !isStoresFault(error) };
@@ -209,7 +206,7 @@ export class Turn {
         () => {},
       );
     }
-    await this.#lease.abandon();
+    await this.#lease.letGo();
   }
 
   async #closeSavers(): Promise<void> {

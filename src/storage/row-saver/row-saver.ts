@@ -1,7 +1,7 @@
 import type { RunnableConfig } from "@langchain/core/runnables";
 import { BaseCheckpointSaver, type Checkpoint, type CheckpointTuple } from "@langchain/langgraph";
 import { TASKS, WRITES_IDX_MAP } from "@langchain/langgraph-checkpoint";
-import { leaseLost } from "../../../core/errors.ts";
+import { leaseLost } from "../../core/errors.ts";
 import type { Address, RowChange, RowReader, RowWriter, WholeCheckpoint, WriteRow } from "./rows.ts";
 
 type Args<Method extends "list" | "put"> = Parameters<BaseCheckpointSaver[Method]>;

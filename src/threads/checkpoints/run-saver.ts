@@ -27,7 +27,7 @@ import { Progress, readTaskEnd } from "./progress.ts";
 import type { Outbox } from "./storing/outbox.ts";
 import { StructuredResponses } from "./structured-response.ts";
 
-export interface TurnSaverOptions {
+export interface RunSaverOptions {
   key: string;
   from: Position;
   turnId: string;
@@ -47,18 +47,18 @@ export interface TurnSaverOptions {
 }
 
 /** The checkpointer that one run sees. It works only under the lease, and only on the turn's own branch. */
-export class TurnSaver extends BaseCheckpointSaver {
+export class RunSaver extends BaseCheckpointSaver {
   readonly progress = new Progress();
   readonly structuredResponses: StructuredResponses;
   readonly #inFlight = new InFlight();
   readonly #saver: BaseCheckpointSaver;
-  readonly #options: TurnSaverOptions;
+  readonly #options: RunSaverOptions;
   #sites: Site[] = [];
   #hasSkippedQuestion = false;
   #hasSavedRoot = false;
   #isClosed = false;
 
-  constructor(saver: BaseCheckpointSaver, options: TurnSaverOptions) {
+  constructor(saver: BaseCheckpointSaver, options: RunSaverOptions) {
     super(saver.serde);
     this.#saver = saver;
     this.#options = options;
@@ -67,6 +67,10 @@ export class TurnSaver extends BaseCheckpointSaver {
 
   get key(): string {
     return this.#options.key;
+  }
+
+  get isDryRun(): boolean {
+    return this.#options.isDryRun === true;
   }
 
   get isBusy(): boolean {
