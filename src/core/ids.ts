@@ -2,7 +2,6 @@
 import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex } from "@noble/hashes/utils.js";
 import { canonicalJson } from "./json.ts";
-import { unixNow } from "./time.ts";
 
 const PIECE_LENGTH = 2 ** 16;
 
@@ -62,4 +61,8 @@ export const REPLY_ID_PREFIX = { chat: "chatcmpl-", responses: "resp_" } as cons
 
 export function newStamp(): ReplyStamp {
   return { id: randomId(), created: unixNow() };
+}
+
+export function unixNow(): number {
+  return Math.floor(Date.now() / 1000);
 }

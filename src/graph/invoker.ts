@@ -11,8 +11,8 @@ import {
   type RunEvent,
   stepsIn,
 } from "../core/events.ts";
+import { unixNow } from "../core/ids.ts";
 import { METADATA, wantsJson } from "../core/request.ts";
-import { unixNow } from "../core/time.ts";
 import { type Baseline, checkAnswer, finalOf, lastWithText, readAnswer } from "./answer.ts";
 import { callsOf } from "./calls/read.ts";
 import { citationsOf } from "./citations.ts";

@@ -1,8 +1,7 @@
 import type { Context } from "../context/context.ts";
 import type { ServerEvent } from "../context/options.ts";
 import { sleep } from "../core/async.ts";
-import { digest } from "../core/ids.ts";
-import { unixNow } from "../core/time.ts";
+import { digest, unixNow } from "../core/ids.ts";
 import { decode, encode, kindOf, ownerLabel, recordKey } from "../storage/records.ts";
 import type { NewRecord } from "../storage/store.ts";
 

@@ -1,5 +1,5 @@
 import type { ServerEvent } from "../context/options.ts";
-import { unixNow } from "../core/time.ts";
+import { unixNow } from "../core/ids.ts";
 
 export interface WebhookOptions {
   url: string | URL | undefined;

@@ -1,7 +1,6 @@
 // How a record is named, written and read, whatever it holds.
 
 import { digest } from "../core/ids.ts";
-import { DAY_MS } from "../core/time.ts";
 import type { StoredRecord, StoreSession } from "./store.ts";
 
 export type RecordKind =
@@ -80,6 +79,8 @@ export function ownerLabel(principalId: string): string {
 
 /** The label that the records of 0.1.0 have in place of an `ownerLabel`, until they are next written. */
 export const UNOWNED = "unowned";
+
+const DAY_MS = 24 * 60 * 60 * 1000;
 
 /** How long things are kept, in milliseconds since they last changed. `Infinity` keeps them. */
 export interface Retention {

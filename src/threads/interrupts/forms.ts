@@ -1,7 +1,7 @@
 import { invalidValue } from "../../core/errors.ts";
 import { type FinalAnswer, noUsage, type Outcome, type RunEvent } from "../../core/events.ts";
+import { unixNow } from "../../core/ids.ts";
 import type { GivenApproval } from "../../core/native-approvals.ts";
-import { unixNow } from "../../core/time.ts";
 import type { Model } from "../../graph/registry.ts";
 import type { Run } from "../../graph/run.ts";
 import type { TextInterrupts } from "../../graph/types.ts";
