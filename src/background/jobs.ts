@@ -27,7 +27,7 @@ export async function queueJob(
   const response =
     (await earlierResponse(context, request, claim)) ??
     (await createJob(context, request, claim.stamp).catch(async (error) => {
-      await claim.forget();
+      await claim.letGo();
       throw error;
     }));
   await claim.keep({});
@@ -38,12 +38,12 @@ export async function queueJob(
 async function earlierResponse(
   context: Context,
   { options }: ResponsesRequest,
-  { isRetry, first, stamp, release }: KeyClaim,
+  { isRetry, first, stamp, letGo }: KeyClaim,
 ): Promise<ResponseResource | undefined> {
   if (!isRetry) return undefined;
   const found = await (first ? findResponse : readResponse)(context, responseId(stamp.id)).catch(
     async (error) => {
-      await release();
+      await letGo();
       throw error;
     },
   );

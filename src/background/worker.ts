@@ -21,6 +21,7 @@ import { madeThreadId } from "../threads/keys.ts";
 import { LogWriter, readLog } from "./event-log.ts";
 import { bodyKey, type FoundJob, isJob, jobRecord, readJobRequest } from "./job-records.ts";
 
+/** A try that an outage cuts short counts too, since it may be the run that brings the store down. */
 const MAX_TAKEOVERS = 3;
 
 /** How often a run asks whether it has been cancelled. */

@@ -8,7 +8,7 @@ export interface RunOutput {
   /** Takes the events that come while the graph runs. Without it, nothing is streamed. */
   emit?: Emit;
   /**
-   * Gives the changes that store the reply. A run on a thread calls it, and adds them to the write that ends its
+   * Gives the changes that store a Responses reply, and none for Chat. A run on a thread calls it, and adds them to the write that ends its
    * turn.
    */
   storeWithTurn?(outcome: Outcome): Promise<Changes>;

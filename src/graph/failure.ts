@@ -33,7 +33,7 @@ export function causes(error: unknown): Set<JsonObject> {
 }
 
 /** Whether a run was stopped by the store's outage or by a lost lease, so that another try may succeed. */
-export function isStoresFault(error: unknown): boolean {
+export function isOutageOrLeaseLost(error: unknown): boolean {
   const known = publicError(error);
   return isStoreUnavailable(known) || isLeaseLost(known);
 }

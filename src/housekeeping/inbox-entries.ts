@@ -1,6 +1,6 @@
 import type { Context } from "../context/context.ts";
 import { resumeAsAsker } from "../inbox/answer.ts";
-import { orElse, timeOut } from "../inbox/timeouts.ts";
+import { timeOut, tryOr } from "../inbox/timeouts.ts";
 import { decode, readOne } from "../storage/records.ts";
 import type { StoredRecord } from "../storage/store.ts";
 import { type Entry, eraseReply } from "../threads/inbox-entry.ts";
@@ -47,9 +47,10 @@ async function continueResume(context: Context, key: string, entry: Entry, { ope
         ? { ...thread, open: { ...thread.open, hasFailed: true } }
         : undefined,
     );
-  await orElse(context, giveUp, async () => {
+  const resume = async (): Promise<void> => {
     if ((open?.starts ?? 0) >= MAX_STARTS)
       throw new Error(`The resume of ${entry.id} was cut short ${MAX_STARTS} times.`);
     await resumeAsAsker(context, entry, answer);
-  });
+  };
+  await tryOr(context, resume, giveUp);
 }

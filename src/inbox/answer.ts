@@ -2,7 +2,7 @@ import type { Context } from "../context/context.ts";
 import { ApiError } from "../core/errors.ts";
 import { digest, randomId } from "../core/ids.ts";
 import { canonicalJson } from "../core/json.ts";
-import { isStoresFault, publicError } from "../graph/failure.ts";
+import { isOutageOrLeaseLost, publicError } from "../graph/failure.ts";
 import { blankOptions } from "../openai/blank-options.ts";
 import { finishRun, runFailed } from "../run/finish.ts";
 import { newRun } from "../run/new-run.ts";
@@ -47,7 +47,7 @@ export async function answerEntry(context: Context, id: string, resume: unknown)
 /** An error from the graph or its factories was written for the asker, so an approver learns only what came of it. */
 async function forApprover(context: Context, id: string, error: unknown): Promise<unknown> {
   const known = publicError(error);
-  if (!known || known instanceof AnswerRefused || isStoresFault(known)) return error;
+  if (!known || known instanceof AnswerRefused || isOutageOrLeaseLost(known)) return error;
   const { status } = await findEntry(context, id);
   const told = status === "pending" ? notApplied(context) : runFailed(context);
   return Object.assign(told, { cause: known.cause ?? known });

@@ -1,6 +1,6 @@
 import type { Context } from "../context/context.ts";
 import { digest } from "../core/ids.ts";
-import { isStoresFault } from "../graph/failure.ts";
+import { isOutageOrLeaseLost } from "../graph/failure.ts";
 import type { Entry } from "../threads/inbox-entry.ts";
 import { resumeAsAsker, withdraw } from "./answer.ts";
 
@@ -10,19 +10,19 @@ export async function timeOut(context: Context, entry: Entry): Promise<void> {
   const drop = (): Promise<void> => withdraw(context, entry);
   if (resume === undefined) return drop();
   const answer = { value: resume, digest: digest("timeout"), via: "timeout" as const };
-  await orElse(context, drop, () => resumeAsAsker(context, entry, answer));
+  await tryOr(context, () => resumeAsAsker(context, entry, answer), drop);
 }
 
 /** An outage or a takeover leaves the work for a later round. Any other failure would only come again. */
-export async function orElse(
+export async function tryOr(
   context: Context,
-  instead: () => Promise<void>,
   work: () => Promise<void>,
+  instead: () => Promise<void>,
 ): Promise<void> {
   try {
     await work();
   } catch (error) {
-    if (isStoresFault(error)) throw error;
+    if (isOutageOrLeaseLost(error)) throw error;
     context.report(error);
     await instead();
   }

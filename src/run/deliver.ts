@@ -6,7 +6,7 @@ import { fromFailure, isLeaseLost, isStoreUnavailable, NO_RETRY, toFailure } fro
 import type { Emit, Encoder, Outcome } from "../core/events.ts";
 import type { Message } from "../core/messages.ts";
 import type { RequestOptions } from "../core/request.ts";
-import { causes, isStoresFault, publicError } from "../graph/failure.ts";
+import { causes, isOutageOrLeaseLost, publicError } from "../graph/failure.ts";
 import type { Continues, Run } from "../graph/run.ts";
 import { EventStream } from "../http/event-stream.ts";
 import type { Changes } from "../storage/store.ts";
@@ -41,7 +41,7 @@ export async function deliver<Reply>(
   delivery: Delivery<Reply>,
 ): Promise<Reply | EventStream> {
   const { run, ready, toStore } = await open(context, claim, delivery).catch(async (error) => {
-    await claim.forget();
+    await claim.letGo();
     throw error;
   });
 
@@ -70,7 +70,7 @@ export async function deliver<Reply>(
       await claim.keep({ outcome: await finishRun(context, run, ready, destination) });
     } catch (error) {
       // A resume goes on from its checkpoints when it is repeated, but any other run would start its tools again.
-      if (run.isResume || !run.hasStartedTool) await claim.forget();
+      if (run.isResume || !run.hasStartedTool) await claim.letGo();
       else await claim.keep({ failure: toFailure(publicError(error) ?? runFailed(run)) });
       throw error;
     }
@@ -142,10 +142,13 @@ async function open<Reply>(
   return { run, toStore, ready: first?.outcome ? replay(first.outcome) : await openRun(context, run) };
 }
 
-/** A node can act without a tool, so the SDKs that heed a header are asked not to repeat any run that began. */
+/**
+ * Adds the `NO_RETRY` header, since a node can act without a tool. It is left out where a repeat is safe and either
+ * helps, as after an outage, or would not be sent anyway, as after a 400.
+ */
 function wholeReplyError(context: Context, run: Run, error: unknown): unknown {
   if (isDisconnect(error, context.abort.signal)) return error;
-  const needsNoHeader = publicError(error)?.status === 400 || isStoresFault(error);
+  const needsNoHeader = publicError(error)?.status === 400 || isOutageOrLeaseLost(error);
   const isRepeatable = run.isResume || !run.hasInvokedGraph;
   if (isRepeatable && needsNoHeader) return error;
   const failure = context.report(error);

@@ -6,7 +6,7 @@ import { closingEvents } from "../core/closing-events.ts";
 import { ApiError, isLeaseLost, toFailure } from "../core/errors.ts";
 import type { Emit, Outcome, RunEvent } from "../core/events.ts";
 import { REPLY_ID_PREFIX } from "../core/ids.ts";
-import { causes, isStoresFault, publicError } from "../graph/failure.ts";
+import { causes, isOutageOrLeaseLost, publicError } from "../graph/failure.ts";
 import type { Run } from "../graph/run.ts";
 
 /** Where a run's output goes: to a client that is waiting, or to a background response's log. */
@@ -97,7 +97,7 @@ export function runFailed({ requestId }: { requestId: string }, cause?: unknown)
 function unrepeatable(run: Run, error: unknown): unknown {
   if (!run.isResume && !run.hasStartedTool) return error;
   const known = publicError(error);
-  if (isStoresFault(error)) {
+  if (isOutageOrLeaseLost(error)) {
     // A resume or a background run has checkpoints, from which the next try goes on.
     return run.isResume || run.background ? error : runFailed(run, error);
   }

@@ -29,13 +29,14 @@ export interface KeyClaim {
   isRetry: boolean;
   /** Keeps the result for later duplicates. It never rejects, since this request's reply does not depend on it. */
   keep(result: Result): Promise<void>;
-  /** Forgets the key, so that a retry runs afresh. */
-  forget(): Promise<void>;
-  /** Lets go of the key but keeps its stamp, when it is unknown whether an earlier request did the work. */
-  release(): Promise<void>;
+  /**
+   * Frees the key after a failure, so that a retry runs. If an earlier request died with the key, its stamp stays,
+   * because that is how a retry finds the work that it had done.
+   */
+  letGo(): Promise<void>;
 }
 
-/** Waits for any earlier request with the same `Idempotency-Key`. A request without one gets a new stamp. */
+/** Waits for any earlier request of this principal's with the same `Idempotency-Key`. A request without one gets a new stamp. */
 export function claimKey(context: Context, { api, body }: RequestOptions): KeyClaim | Promise<KeyClaim> {
   const header = context.headers?.get("idempotency-key");
   if (!header) return unleased(newStamp());
@@ -76,8 +77,7 @@ async function tryClaim(context: Context, key: string, bodyDigest: string): Prom
       lease
         .release({ put: [{ key, value: encode({ ...kept, result }), ttlMs, labels }] })
         .catch((error) => void context.report(error)),
-    forget: () => lease.letGo({ remove: [key] }),
-    release: () => lease.letGo(),
+    letGo: () => lease.letGo(isRetry ? {} : { remove: [key] }),
   };
 }
 
@@ -107,7 +107,7 @@ export async function withdrawReplay(
 }
 
 function unleased(stamp: ReplyStamp): KeyClaim {
-  return { stamp, isRetry: false, keep: nothing, forget: nothing, release: nothing };
+  return { stamp, isRetry: false, keep: nothing, letGo: nothing };
 }
 
 async function nothing(): Promise<void> {}

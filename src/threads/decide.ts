@@ -67,7 +67,8 @@ export function decideOnAnswers(thread: Thread, leased: boolean, answers: GivenA
       changed,
     };
   if (changed.length > 0) return refuse("conflict");
-  // Approvers of different questions know nothing of each other, so they take turns.
+  // A duplicate adds no answer, and waits for the first request's outcome. Approvers of different questions know
+  // nothing of each other, so they wait too, and take turns.
   return added.every(({ via }) => via) ? { action: "wait" } : refuse("busy");
 }
 

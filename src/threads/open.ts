@@ -57,7 +57,7 @@ export async function checkThread(context: Context, run: Run, sent: ThreadReques
   await context.admit(run);
 }
 
-/** Gives nothing if another request has changed the thread since it was read. */
+/** Gives nothing if the thread must be read again, after a lost race or a copy. */
 async function act(context: Context, run: Run, found: FoundThread): Promise<ReadyRun | undefined> {
   const { decision } = found;
   switch (decision.action) {

@@ -1,7 +1,9 @@
 // What keeps the asker from deciding for others, and an approver from seeing more than the question.
+
+import { interrupt } from "@langchain/langgraph";
 import { ApiError } from "langgraph-openai-edge";
 import { describe, expect, it } from "vitest";
-import { sequence } from "../support/graphs.ts";
+import { say, sequence } from "../support/graphs.ts";
 import { CONFLICT, payingAgent } from "../threads/helpers.ts";
 import { office, refusal } from "./helpers.ts";
 
@@ -52,6 +54,17 @@ describe.each(Object.entries(EDITS))("an edit, in the middleware's %s mode", (mo
     await boss.inbox.answer(id, edit("pay", "b"));
     expect(paid).toEqual(["b"]);
   });
+});
+
+it("checks each edit of a hand-written batch against the call at its own place", async () => {
+  const actionRequests = ["look", "pay"].map((name) => ({ name, args: {} }));
+  const graph = sequence({ ask: () => say(JSON.stringify(interrupt({ actionRequests }))) });
+  const { asker, boss } = office({ graph, approvers: () => ["finance"] });
+  await asker.chat.say("go");
+  const [{ id }] = await boss.list();
+  const editingSecond = (name) => ({ decisions: ["approve", { editedAction: { name, args: {} } }] });
+  expect(await refusal(boss.inbox.answer(id, editingSecond("look")))).toMatchObject({ param: "resume" });
+  expect(await refusal(boss.inbox.answer(id, editingSecond("pay")))).toBe("accepted");
 });
 
 describe("an approver", () => {

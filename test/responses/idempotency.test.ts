@@ -1,6 +1,7 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { storeUnavailable } from "../../src/core/errors.ts";
 import { allEvents } from "../support/app.ts";
+import { say, sequence } from "../support/graphs.ts";
 import { gate } from "../support/scripted-model.ts";
 import { conversationTexts, eventually, finished, instance, LEASE_MS, recorder, skip } from "./helpers.ts";
 
@@ -96,6 +97,31 @@ describe.each([
     await first;
     expect(await (await b.post(path, body, keyed())).text()).toContain("reply 2");
   });
+
+  test.each(["factory", "node"])(
+    "keeps what a dead process had done on a thread, though a retry's %s fails",
+    async (broken) => {
+      const [held, act] = [gate(), vi.fn(() => ({}))];
+      const hooks = { node: held.wait };
+      const graph = sequence({ act, report: async () => (await hooks.node?.()) ?? say("done") });
+      const model = { graph: () => hooks.factory?.() ?? graph, features: ["threads"] };
+      const a = instance({ echo: model });
+      const b = instance({ echo: model }, { store: a.store });
+      const first = a.post(path, body, keyed());
+      await held.reached;
+      a.link.down = true;
+      skip(LEASE_MS);
+
+      hooks.node = undefined;
+      hooks[broken] = () => Promise.reject(new Error("Broken"));
+      expect((await b.post(path, body, keyed())).status).toBe(500);
+      hooks[broken] = undefined;
+      expect(await (await b.post(path, body, keyed())).text()).toContain("done");
+      expect(act).toHaveBeenCalledOnce();
+      held.open();
+      await first;
+    },
+  );
 });
 
 test("a key that one route has used is refused on the other", async () => {

@@ -1,6 +1,6 @@
 // Between a question and its answer, the world or the code may change.
 import { tool } from "@langchain/core/tools";
-import { interrupt } from "@langchain/langgraph";
+import { interrupt, MemorySaver } from "@langchain/langgraph";
 import { createAgent, humanInTheLoopMiddleware } from "langchain";
 import { memoryStore } from "langgraph-openai-edge";
 import { describe, expect, test, vi } from "vitest";
@@ -137,3 +137,12 @@ test.each([
   expect(act).not.toHaveBeenCalled();
   expect((await deploy(old).client.answer(pause, "yes")).text).toBe("yes");
 });
+
+test("a thread is free again if its graph's own checkpointer fails while an answer is refused", async () => {
+  const [deploy, checkpointer] = [deployments(), new MemorySaver()];
+  const version = (name) => sequence({ [name]: () => say(interrupt("Refund?")) }, { checkpointer });
+  const pause = await deploy(version("ask")).client.say("go");
+  vi.spyOn(checkpointer, "put").mockRejectedValueOnce(new Error("Broken"));
+  expect((await deploy(version("confirm")).client.answer(pause, "yes")).status).toBe(500);
+  expect((await deploy(version("ask")).client.answer(pause, "yes")).text).toBe("yes");
+}, 5000);

@@ -17,6 +17,7 @@ export class EventWriter {
     this.#startingAfter = startingAfter;
   }
 
+  /** `fields` must not be empty. */
   send(type: string, fields: object): void {
     this.#send(start(type), members(fields));
   }

@@ -126,6 +126,7 @@ export class RunSaver extends BaseCheckpointSaver {
       const checkpoint = this.structuredResponses.addToCheckpoint(namespace, given);
       const marks: Marks = { leg: from.leg, turn: turnId, structured: this.structuredResponses.wasMade };
       await confirm();
+      // A `ThreadSaver` only adds this to the outbox, which then decides whether to send it now.
       const saved = await this.#saver.put(config, checkpoint, { ...metadata, ...marks }, versions);
       if (namespace === ROOT && isFinal(checkpoint)) outbox.afterLastStep();
       else await outbox.beforeNextStep();

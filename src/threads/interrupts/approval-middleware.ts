@@ -78,8 +78,11 @@ export function editedPayload(
   const isBatch = Array.isArray(payload.actionRequests);
   if (!isBatch && payload.type !== "tool_approval") return undefined;
 
-  const actions = isBatch ? objectsIn(payload.actionRequests) : [payload];
-  const edits = isBatch ? objectsIn(value.decisions).map((each) => each.editedAction) : [value.edited_action];
+  // A decision goes with the call at its own index, so nothing may be filtered out of either list.
+  const actions = [isBatch ? payload.actionRequests : payload].flat().map(fieldsOf);
+  const edits = isBatch
+    ? [value.decisions].flat().map((each) => fieldsOf(each).editedAction)
+    : [value.edited_action];
   if (!edits.some(isObject)) return undefined;
   const edited = actions.map((action, index) => {
     const edit = edits[index];
@@ -89,4 +92,8 @@ export function editedPayload(
     payload: isBatch ? { ...payload, actionRequests: edited } : edited[0],
     changesTool: edited.some(({ name }, index) => name !== actions[index]?.name),
   };
+}
+
+function fieldsOf(value: unknown): JsonObject {
+  return isObject(value) ? value : {};
 }

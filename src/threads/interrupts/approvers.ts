@@ -7,7 +7,7 @@ import { editedPayload } from "./approval-middleware.ts";
 import { isForAsker, type Question } from "./questions.ts";
 
 /** Notes who may answer each new question, and until when. One that was in the last pause keeps what it had. */
-export async function raise(
+export async function withApprovers(
   run: Run,
   threadId: string,
   questions: Question[],
@@ -61,7 +61,7 @@ export function mayAnswer(principal: Principal, askerId: string, approvers: Appr
 
 /**
  * LangChain's approval middleware runs an edited call with no further question. So an approver may not change its
- * tool, and nobody may turn a call into one that would have gone to other people. `approver` is absent for the asker.
+ * tool, and nobody may turn a call into one that would have gone to a group that they are not in. `approver` is absent for the asker.
  */
 export async function editProblem(
   run: Run,

@@ -7,7 +7,7 @@ import type { Run } from "../../graph/run.ts";
 import type { NewRecord } from "../../storage/store.ts";
 import { type Replied, repliedWith } from "../history/exchange.ts";
 import { signpostRecord } from "../history/signposts.ts";
-import { raise } from "../interrupts/approvers.ts";
+import { withApprovers } from "../interrupts/approvers.ts";
 import { outcomeRecord } from "../record.ts";
 import {
   isFoundByHistory,
@@ -35,7 +35,7 @@ export async function endInPause(
 ): Promise<EndingWithOutcome> {
   const { run, found, thread } = held;
   const { saver, notes, answeredBefore = [] } = stop;
-  const questions = await raise(run, found.id, stop.questions, thread.open.pause?.questions);
+  const questions = await withApprovers(run, found.id, stop.questions, thread.open.pause?.questions);
   const outcome = { ...invoker.outcome(await found.form.ask(questions)), ...sourceOf(held), paused: true };
   // Chat puts the question into one message with what was streamed.
   const text = run.dialect.joinsText ? found.form.beforeAsking(outcome.streamed) : "";

@@ -5,7 +5,7 @@ import type { Outcome } from "../../core/events.ts";
 import type { JsonObject } from "../../core/json.ts";
 import { resolveContext } from "../../graph/adapters.ts";
 import { compiledOf, type Runnable } from "../../graph/compiled.ts";
-import { isStoresFault } from "../../graph/failure.ts";
+import { isOutageOrLeaseLost } from "../../graph/failure.ts";
 import { Invoker } from "../../graph/invoker.ts";
 import type { Run } from "../../graph/run.ts";
 import { announce } from "../../notifications/event.ts";
@@ -150,7 +150,8 @@ export class HeldThread {
       key: this.found.key,
       turnId: open.runId,
       earlierTurnIds: turns.slice(0, open.after).flatMap((turn) => turn.runId ?? []),
-      // A graph's own checkpointer does not check the lease. With a store in memory, checking it each time is free.
+      // A graph's own checkpointer does not check the lease. A store in memory is asked at each step, since that is
+      // free. Any other is asked only if the lease may have been lost.
       confirm: () => (this.#mirror ? this.#lease.commit({}) : this.#lease.confirm()),
       outbox: this.#outbox,
       isFinal: (checkpoint) => isFinal(checkpoint, compiledOf(this.graph)),
@@ -192,6 +193,14 @@ export class HeldThread {
     announce(context, committed.put);
   }
 
+  /** Releases the thread as it was found, before the run has started. */
+  async giveBack(): Promise<void> {
+    await this.release({ thread: this.found.thread }).catch(async (error) => {
+      await this.#lease.letGo();
+      throw error;
+    });
+  }
+
   /** Lets go after a failure. The claim has recorded a resume's answers, and this adds what no checkpoint shows. */
   async #abandon({ carried }: Invoker, error: unknown): Promise<void> {
     const { context, found, thread } = this;
@@ -199,7 +208,7 @@ export class HeldThread {
     await this.#outbox.afterFailure();
     if (this.run.isResume) {
       const hasRunTool = thread.open.hasRunTool || this.#hasRunTool;
-      const open = { ...thread.open, carried, hasRunTool, hasFailed: !isStoresFault(error) };
+      const open = { ...thread.open, carried, hasRunTool, hasFailed: !isOutageOrLeaseLost(error) };
       const changes = threadChanges(context, found.key, thread, { ...thread, open });
       await this.#lease.commit(changes).then(
         () => announce(context, changes.put),

@@ -5,7 +5,7 @@ import { checkConversation } from "../../core/messages.ts";
 import { METADATA } from "../../core/request.ts";
 import { inputFor, readSettings } from "../../graph/adapters.ts";
 import { messagesIn } from "../../graph/content.ts";
-import { isStoresFault } from "../../graph/failure.ts";
+import { isOutageOrLeaseLost } from "../../graph/failure.ts";
 import { keepsThreads } from "../../graph/registry.ts";
 import type { Run } from "../../graph/run.ts";
 import { at, type Position, ROOT } from "../checkpoints/layout.ts";
@@ -69,7 +69,7 @@ export async function openNewTurn(
     if (stop.failure) {
       const { error, isUnsafeRestart } = stop.failure;
       // A new turn that fails is forgotten, unless the next one must know what its tools have done.
-      if (stop.toolOutputs.length > 0 && !isUnsafeRestart && !isStoresFault(error)) {
+      if (stop.toolOutputs.length > 0 && !isUnsafeRestart && !isOutageOrLeaseLost(error)) {
         await releaseAsDropped(held, stop).catch((unkept) => context.report(unkept));
       }
       throw error;

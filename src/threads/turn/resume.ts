@@ -43,7 +43,8 @@ export async function openResume(
   const held = await HeldThread.claim(context, run, found, { ...found.thread, open: resuming }, { settings });
   if (!held) return undefined;
 
-  // 3. Recheck the questions. An answer that differs from a failed resume's gives no value, so it is asked for again.
+  // 3. Recheck the questions. `changed` are answers that contradict those of an earlier resume, which failed. Neither
+  // of the two is applied: its question gets no value, and so is asked again.
   const values = new Map(answers.map(({ callId, value }) => [callId, value]));
   for (const { callId } of changed) values.delete(callId);
   let rechecked: Rechecked | "gone" | "too late";
@@ -54,7 +55,7 @@ export async function openResume(
     return held.ready(() => Promise.reject(error));
   }
   if (typeof rechecked === "string") {
-    await held.release({ thread: found.thread });
+    await held.giveBack();
     if (rechecked === "gone") throw questionGone();
     return replay(found.form.sayClosedOrThrow(pendingQuestions(found.thread)));
   }

@@ -22,6 +22,7 @@ import {
 
 const ENDING_GRACE_MS = 25;
 
+/** A run knows both of these before it claims its thread. */
 export type Sending = Pick<Run, "isResume" | "mayRestart">;
 
 /**
@@ -69,7 +70,7 @@ export class Outbox {
     if (this.#unsent.some(isAsked)) await this.#sendNow();
   }
 
-  /** The graph waits for this before it starts its next step. */
+  /** The graph waits for this before its next step, because it is invoked with `durability: "sync"`. */
   async beforeNextStep(): Promise<void> {
     if (this.#storesEachStep) await this.#sendNow();
   }
