@@ -40,6 +40,22 @@ describe.each(Object.entries(EDITS))("an edit, in the middleware's %s mode", (mo
     expect(paid).toEqual(["b"]);
   });
 
+  it.each([
+    ["names the group by a header", (_to, key) => [key ? "finance" : "nobody"], "accepted"],
+    [
+      "needs a header to choose any group",
+      (to, key) => (key ? [to === "a" ? "finance" : "board"] : "asker"),
+      { status: 400, code: "invalid_value", param: "resume" },
+    ],
+  ])("is judged without the asker's request, if the rule %s", async (_name, rule, expected) => {
+    const approvers = (payload, { headers }) =>
+      rule((payload.actionRequests?.[0] ?? payload).args.to, headers.has("authorization"));
+    const { asker, boss } = office({ graph: payingAgent(mode).graph, approvers });
+    await asker.chat.say("pay a");
+    const [{ id }] = await boss.list();
+    expect(await refusal(boss.inbox.answer(id, edit("pay", "b")))).toEqual(expected);
+  });
+
   it("may not take a call past the approver's own groups", async () => {
     const { graph, paid } = payingAgent(mode);
     const approvers = (payload) =>

@@ -50,11 +50,11 @@ export function rawCalls(message: BaseMessage): ToolCall[] | undefined {
   return calls.length === parsedCalls(message).length ? calls : undefined;
 }
 
-/** The calls that a tool node is to run. It is given the messages, or else the one call that was sent to it. */
-export function toolNodeCalls(input: unknown): JsonObject[] {
-  if (isObject(input) && isObject(input.lg_tool_call)) return [input.lg_tool_call];
+/** The calls in a tool node's input, message by message. It is given the messages, or else the one call that was sent to it. */
+export function toolNodeCalls(input: unknown): JsonObject[][] {
+  if (isObject(input) && isObject(input.lg_tool_call)) return [[input.lg_tool_call]];
   const messages = objectsIn(Array.isArray(input) ? input : messagesIn(input));
-  return objectsIn(messages.findLast(({ tool_calls }) => tool_calls)?.tool_calls);
+  return messages.filter(({ tool_calls }) => tool_calls).map(({ tool_calls }) => objectsIn(tool_calls));
 }
 
 /** Some providers give no id, or the same one to several calls. Then a result could not name its call. */

@@ -109,7 +109,9 @@ export class ToolTap {
 /** The tool's name as the model wrote it, in the state that the tool's node was given. */
 function nameInCall(caller: Caller | undefined, callId: string | undefined): string | undefined {
   if (!caller || !callId) return undefined;
-  const call = toolNodeCalls(caller.input).findLast(({ id }) => id === callId);
+  const call = toolNodeCalls(caller.input)
+    .flat()
+    .findLast(({ id }) => id === callId);
   return call ? String(call.name) : nameInCall(caller.parent, callId);
 }
 

@@ -1,5 +1,6 @@
 // Who may answer a question, until when, and what their answer may change.
 
+import { canonicalJson } from "../../core/json.ts";
 import type { Principal } from "../../core/request.ts";
 import type { Run } from "../../graph/run.ts";
 import type { Approvers } from "../../graph/types.ts";
@@ -76,7 +77,24 @@ export async function editProblem(
     // A time-out's answer comes from the graph's own definition.
     if (!approver) return undefined;
   }
-  const approvers = await approversOf(run, edited.payload);
-  const isAllowed = !Array.isArray(approvers) || (approver && isApprover(approver, approvers));
+  const isAllowed = await mayDecide(run, question, edited.payload, approver);
   return isAllowed ? undefined : "the edited call would need someone else's approval";
+}
+
+async function mayDecide(
+  run: Run,
+  question: Question,
+  edited: unknown,
+  approver: Principal | undefined,
+): Promise<boolean> {
+  const approvers = await approversOf(run, edited);
+  if (!approver) return !Array.isArray(approvers);
+
+  const unedited = await approversOf(run, question.payload);
+  if (canonicalJson(unedited) === canonicalJson(question.raised?.approvers)) {
+    return !Array.isArray(approvers) || isApprover(approver, approvers);
+  }
+  // The rule reads something of the asker's request that is gone, such as a header. Its groups then mean nothing,
+  // and all that can be seen is whether the edit changes them.
+  return Array.isArray(approvers) && canonicalJson(approvers) === canonicalJson(unedited);
 }

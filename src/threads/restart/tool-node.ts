@@ -63,7 +63,7 @@ function splitting(node: ToolNode, name: string): ToolNode {
   return extend(node, {
     async invoke(input, config) {
       const asksItself = config.configurable?.[ASKING_TASKS]?.includes(config.executionInfo?.taskId);
-      if (asksItself || toolNodeCalls(input).length < 2) return node.invoke(input, config);
+      if (asksItself || (toolNodeCalls(input).at(-1)?.length ?? 0) < 2) return node.invoke(input, config);
 
       const calls: Promise<unknown>[] = [];
       function runTool(call: ToolCall, _config: unknown, state: unknown): Promise<unknown> {

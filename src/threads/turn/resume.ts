@@ -32,9 +32,9 @@ export async function openResume(
 ): Promise<ReadyRun | undefined> {
   // 1. Check the answers. For one that does not fit, a chat UI is asked again, and any other client gets an error.
   const { open, changed } = decision;
+  run.request = withChoicesOf(open, run.request);
   const checked = await checkAnswers(found, decision);
   if ("outcome" in checked) return replay(checked.outcome);
-  run.request = withChoicesOf(open, run.request);
   const settings = readSettings(run.model, run.request);
 
   // 2. Claim the thread. The same write puts the answers on record, before the graph sees them.
@@ -172,11 +172,7 @@ async function endingOf(
 }
 
 /** Throws what `openResume` would throw, as far as that shows without the graph. */
-export async function checkResume(
-  { model, request }: Run,
-  found: FoundThread,
-  decision: Resume,
-): Promise<void> {
-  if ("added" in (await checkAnswers(found, decision)))
-    readSettings(model, withChoicesOf(decision.open, request));
+export async function checkResume(run: Run, found: FoundThread, decision: Resume): Promise<void> {
+  run.request = withChoicesOf(decision.open, run.request);
+  if ("added" in (await checkAnswers(found, decision))) readSettings(run.model, run.request);
 }
