@@ -87,6 +87,11 @@ export class Context {
     return this.#caller?.headers;
   }
 
+  /** An empty header counts as none. */
+  get idempotencyKey(): string | undefined {
+    return this.headers?.get("idempotency-key") || undefined;
+  }
+
   /** Stops the work that is done for the caller. It aborts by itself when the caller's signal does. */
   get abort(): AbortController {
     if (!this.#abort) {

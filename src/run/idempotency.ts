@@ -38,7 +38,7 @@ export interface KeyClaim {
 
 /** Waits for any earlier request of this principal's with the same `Idempotency-Key`. A request without one gets a new stamp. */
 export function claimKey(context: Context, { api, body }: RequestOptions): KeyClaim | Promise<KeyClaim> {
-  const header = context.headers?.get("idempotency-key");
+  const header = context.idempotencyKey;
   if (!header) return unleased(newStamp());
   context.requireStore({
     what: "an Idempotency-Key",

@@ -25,6 +25,8 @@ export function newRun(
   const model = findModel(graphs, options.model);
   const serverTools = model.serverTools?.filter((name) => options.serverTools.includes(name)) ?? [];
   const request = withoutInterruptTool({ ...options, serverTools, principal, headers, signal: abort.signal });
+  // A thread id past the limit is refused or ignored later, so no time is spent on hashing it.
+  const hasLongId = (request.metadata[METADATA.thread]?.length ?? 0) > limits.threadIdLength;
   return {
     id,
     requestId: context.requestId,
@@ -34,11 +36,14 @@ export function newRun(
     dialect,
     takesInterrupts: request.tools.length < options.tools.length,
     background,
-    mayRestart: background || Boolean(headers.get("idempotency-key")),
+    mayRestart: background || context.idempotencyKey !== undefined,
     limits,
     callbacks,
     // A run that names no thread is a thread of its own, as under LangGraph's own server.
-    configurable: { thread_id: context.requestId, ...configurableOf(request) },
+    configurable: {
+      thread_id: context.requestId,
+      ...configurableOf(hasLongId ? { ...request, metadata: {} } : request),
+    },
     longTermStore: longTermStoreOf(context),
     callerSignal: context.abort.signal,
     abort,

@@ -4,6 +4,7 @@ import type { Outcome } from "../core/events.ts";
 import type { GivenAnswer } from "./interrupts/answers.ts";
 import { isForAsker, isPastDeadline, type Question } from "./interrupts/questions.ts";
 import type { OpenTurn, Pause, Thread } from "./state.ts";
+import { recordedAnswer } from "./state.ts";
 
 export interface NewTurn {
   action: "start";
@@ -117,9 +118,10 @@ export function decideOnMessage({ open, answered }: Thread, leased: boolean, mes
 }
 
 /** Whether other people have yet to decide, or the graph has yet to go on from an answer that no client drives. */
-function waitsForOthers({ pause, answers = [], hasFailed }: OpenTurn): boolean {
+function waitsForOthers(open: OpenTurn): boolean {
+  const { pause, answers = [], hasFailed } = open;
   const isUndecided = (question: Question): boolean =>
-    !isForAsker(question) && !answers.some(({ callId }) => callId === question.callId);
+    !isForAsker(question) && !recordedAnswer({ open }, question.callId);
   return Boolean(pause?.questions.some(isUndecided)) || (!hasFailed && answers.some(({ via }) => via));
 }
 

@@ -101,8 +101,7 @@ function reasoningText({ content, summary }: ReasoningItem): string {
 }
 
 function contentOf(parts: ContentPart[]): Content {
-  const [first] = parts;
-  return parts.length === 1 && first && "text" in first ? first.text : toContent(parts.map(toPart));
+  return toContent(parts.map(toPart));
 }
 
 function toPart(part: ContentPart): Part {

@@ -33,14 +33,16 @@ export async function openNewTurn(
   // The process that began the turn has asked `beforeRun` already.
   if (!isTakeover) await context.admit(run);
   const { graph, ownSaver } = await graphFor(context, run);
-  const checkpoints = ownSaver ?? new ThreadSaver(context.session, found.key, found.thread.handover);
-  const before = await withoutPause(found, { graph, ownSaver }, checkpoints);
+  // Few turns read a checkpoint before the claim, so the reader is made only when one does.
+  const reader = (): BaseCheckpointSaver =>
+    ownSaver ?? new ThreadSaver(context.session, found.key, found.thread.handover);
+  const before = await withoutPause(found, { graph, ownSaver }, reader);
 
   const { unseen, branch, closers, rearrangement, received } = joinThread(run, before);
   const base = branch.at(-1);
   let input = withClosers(await inputFor(run, unseen), closers);
   if (base && rearrangement) {
-    const readState = (): Promise<unknown> => stateAfter(graph, checkpoints, found.key, base);
+    const readState = (): Promise<unknown> => stateAfter(graph, reader(), found.key, base);
     input = await withSystemMessagesPlaced(input, rearrangement, graph, readState);
   }
 
@@ -107,12 +109,12 @@ function joinThread({ model, messages, dialect }: Run, thread: Thread): Continua
 async function withoutPause(
   { thread, key }: FoundThread,
   { graph, ownSaver }: ThreadGraph,
-  checkpoints: BaseCheckpointSaver,
+  reader: () => BaseCheckpointSaver,
 ): Promise<Thread> {
   const forgotten = { ...thread, turns: [], shelved: [], open: undefined };
 
   if (thread.open?.pause) {
-    const result = await dropTurn(graph, checkpoints, key, thread.open.pause.position);
+    const result = await dropTurn(graph, reader(), key, thread.open.pause.position);
     return result ? withTurnClosed(thread, thread.open, result) : forgotten;
   }
   // A graph's own checkpointer can be emptied without the store knowing, as a MemorySaver is by a restart.

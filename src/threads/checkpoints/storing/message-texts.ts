@@ -44,7 +44,7 @@ export function writeMessage(serde: Serializer, message: object): string | Promi
 export async function readMessages(serde: Serializer, texts: string[]): Promise<object[]> {
   const messages: object[] = [];
   for (const text of texts) {
-    const message: object = ordinaryMessage(text) ?? (await serde.loadsTyped("json", text));
+    const message = await readMessage(serde, text);
     known.set(message, { text, fields: fieldsOf(message) });
     messages.push(message);
   }
@@ -54,13 +54,17 @@ export async function readMessages(serde: Serializer, texts: string[]): Promise<
 /** A message's text changes when it is first read back, as its undefined fields go. This gives the text that stays. */
 export async function settledText(serde: Serializer, text: string): Promise<string> {
   try {
-    const settled = await toJson(serde, ordinaryMessage(text) ?? (await serde.loadsTyped("json", text)));
+    const settled = await toJson(serde, await readMessage(serde, text));
     // Of two equal texts, this keeps the one that is in memory already.
     return settled === text ? text : settled;
   } catch {
     // A message of a class that LangChain does not know cannot be read back. That shows when it is next needed.
     return text;
   }
+}
+
+function readMessage(serde: Serializer, text: string): object | Promise<object> {
+  return ordinaryMessage(text) ?? serde.loadsTyped("json", text);
 }
 
 const CLASSES = { AIMessage, AIMessageChunk, HumanMessage, SystemMessage, ToolMessage };
@@ -74,19 +78,22 @@ const SPECIAL_KEY = /"(?:lc|__lc_escaped__|__proto__)":/;
 
 /** The serializer renames other fields on the way to a constructor. */
 const FIELDS = new Set([
-  ...["id", "name", "content", "additional_kwargs", "response_metadata", "usage_metadata"],
-  ...[
-    "tool_calls",
-    "invalid_tool_calls",
-    "tool_call_chunks",
-    "tool_call_id",
-    "status",
-    "artifact",
-    "metadata",
-  ],
+  "id",
+  "name",
+  "content",
+  "additional_kwargs",
+  "response_metadata",
+  "usage_metadata",
+  "tool_calls",
+  "invalid_tool_calls",
+  "tool_call_chunks",
+  "tool_call_id",
+  "status",
+  "artifact",
+  "metadata",
 ]);
 
-/** Gives what the serializer would, at a tenth of its cost, if the text is a standard message that holds only JSON. */
+/** Gives what the serializer would, much faster, if the text is a standard message that holds only JSON. */
 function ordinaryMessage(text: string): object | undefined {
   const [opening, name] = OPENING.exec(text) ?? [];
   if (!opening || SPECIAL_KEY.test(text.slice(opening.length))) return undefined;
